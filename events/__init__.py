@@ -1,0 +1,1 @@
+"""What can happen, and the append-only log that records it."""

@@ -1,0 +1,95 @@
+"""A project's settings as the log stores them: validated, with defaults filled in and paths absolute."""
+
+from enum import StrEnum
+
+from events.values import Value
+
+
+class Runtime(StrEnum):
+    CODEX = "codex_cli"
+    CLAUDE = "claude_code"
+    COMMAND = "command"
+
+
+class Gate(StrEnum):
+    HUMAN = "human"
+    AUTO = "auto"
+
+
+class AgentConfig(Value, frozen=True):
+    """A time limit that is None falls back on the service's setting."""
+
+    name: str
+    runtime: Runtime
+    command: tuple[str, ...] = ()
+    model: str | None = None
+    subscription: bool = False
+    timeout_seconds: float | None = None
+    silence_seconds: float | None = None
+
+
+class RepositoryConfig(Value, frozen=True):
+    """An empty `branch` stands only in a file that names none; applying it fills one in."""
+
+    url: str
+    branch: str = ""
+
+
+class Startup(Value, frozen=True):
+    install: str = ""
+    script: str = ""
+    wait_seconds: float = 30
+
+
+class Limits(Value, frozen=True):
+    """WIP limits; 0 is unlimited."""
+
+    planning: int = 3
+    implementation: int = 5
+    review: int = 2
+    landing: int = 5
+
+
+class Approvals(Value, frozen=True):
+    """None is a gate that the file leaves unset, which a person passes."""
+
+    spec: Gate | None = None
+    implementation: Gate | None = None
+
+
+class Budget(Value, frozen=True):
+    card_usd: float | None = None
+    card_tokens: int | None = None
+    daily_usd: float | None = None
+    daily_tokens: int | None = None
+
+
+class ProjectConfig(Value, frozen=True):
+    """The first repository and the first agent are the default ones.
+
+    `verify` is None to use the usual check of each stack found, and empty to run no check.
+    """
+
+    name: str
+    description: str = ""
+    guidelines: str = ""
+    technologies: tuple[str, ...] = ()
+    repositories: tuple[RepositoryConfig, ...] = ()
+    agents: tuple[AgentConfig, ...] = (AgentConfig("claude", Runtime.CLAUDE),)
+    startup: Startup = Startup()
+    auto_start: bool = False
+    limits: Limits = Limits()
+    approvals: Approvals = Approvals()
+    budget: Budget = Budget()
+    verify: str | None = None
+    verify_timeout_seconds: float = 1800
+
+    def agent(self, name: str) -> AgentConfig | None:
+        """The default agent for an empty name. `codex` and `claude` need no declaring."""
+        if not name:
+            return self.agents[0]
+        if named := next((agent for agent in self.agents if agent.name == name), None):
+            return named
+        if runtime := {"codex": Runtime.CODEX, "claude": Runtime.CLAUDE}.get(name):
+            return next((a for a in self.agents if a.runtime is runtime), AgentConfig(name, runtime))
+        return None

@@ -1,0 +1,1 @@
+"""What the events mean: rules, projections, operations and the interfaces to them."""

@@ -1,0 +1,1 @@
+"""Pure rules. Time and ids arrive as arguments."""

@@ -1,0 +1,19 @@
+"""A card as someone asks for it, before it has an id."""
+
+from msgspec import Struct
+
+from events.values import Priority
+
+
+class Draft(Struct, frozen=True):
+    """In a project file, `depends_on` holds other tasks' keys or titles. Elsewhere it names cards."""
+
+    title: str
+    description: str = ""
+    key: str = ""
+    priority: Priority = Priority.MEDIUM
+    type: str = "task"
+    labels: tuple[str, ...] = ()
+    just_do_it: bool = False
+    agent: str = ""
+    depends_on: tuple[str, ...] = ()

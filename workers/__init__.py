@@ -1,0 +1,1 @@
+"""What gets done: the service, its RQ pool, jobs, chores and agents."""

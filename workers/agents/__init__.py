@@ -1,0 +1,1 @@
+"""The agents, behind one interface."""

@@ -1,0 +1,66 @@
+"""What goes into an agent's run, and what comes out of it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+from events.config import AgentConfig
+from events.values import Conversation, Outage, Outcome, Usage
+
+
+class Launch(Struct, frozen=True, kw_only=True):
+    agent: AgentConfig
+    stage: str
+    card_id: str
+    card_name: str
+    run_id: str
+    attempt: int
+    prompt: str
+    conversation: Conversation | None
+    """The card's last conversation, resumed if this runtime still has it."""
+    worktree: Path
+    spec_dir: Path
+    spool_dir: Path
+    """The run's own folder that the agent may write in. It is removed afterwards."""
+    run_dir: Path
+    """Holds `prompt.md`, the raw `stream.jsonl` and the readable `log.txt`. The agent cannot write here."""
+    private: tuple[Path, ...]
+    """The orchestrator's state, which the agent may not read where its sandbox can see to that."""
+    environment: Mapping[str, str]
+    """From `workers.processes.environment`, with the run's marker."""
+    timeout_seconds: float
+    silence_seconds: float
+
+
+class ProposedCard(Struct, frozen=True):
+    title: str
+    description: str = ""
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    """`SUCCEEDED` means only that the agent ended well: the job still looks for evidence.
+
+    `outage` comes with `INTERRUPTED`. `detail` is the cause, or after a success the agent's last words.
+    """
+
+    outcome: Outcome
+    detail: str = ""
+    outage: Outage | None = None
+    resets_at: int | None = None
+    """When a rate limit lifts, in milliseconds since the epoch."""
+    usage: Usage = Usage()
+    """This run's alone."""
+    conversation: Conversation | None = None
+    agent_ms: int = 0
+    commit_message: str = ""
+    cards: tuple[ProposedCard, ...] = ()
+
+
+class Finding(Struct, frozen=True):
+    """One line of `helix doctor`. A failure has a remedy."""
+
+    subject: str
+    ok: bool
+    detail: str
+    remedy: str = ""

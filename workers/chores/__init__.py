@@ -1,0 +1,1 @@
+"""The service's background duties, one a file."""

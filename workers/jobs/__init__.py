@@ -1,0 +1,1 @@
+"""What an RQ worker does with a run."""
