@@ -1,0 +1,206 @@
+"""What can happen to a card."""
+
+from events.event import Event
+from events.values import Conversation, Outage, Outcome, Priority, Spec, Stage, Status, Usage
+
+
+class CardCreated(Event, frozen=True):
+    """A card joined the backlog. One that an agent `proposed` waits for a person to start it."""
+
+    project_id: str
+    number: int
+    name: str
+    description: str
+    priority: Priority
+    type: str
+    labels: tuple[str, ...] = ()
+    just_do_it: bool = False
+    agent: str = ""
+    key: str = ""
+    depends_on: tuple[str, ...] = ()
+    unmet: tuple[str, ...] = ()
+    proposed: bool = False
+
+
+class CardStarted(Event, frozen=True):
+    """Someone asked for the stage that is due; with `now`, past the review and landing limits."""
+
+    now: bool = False
+
+
+class CardStopped(Event, frozen=True):
+    """Someone ended the card's run, and holds the card until it is started."""
+
+
+class CardMoved(Event, frozen=True):
+    """Someone rewrote the status by hand."""
+
+    status: Status
+
+
+class CardReset(Event, frozen=True):
+    """Someone moved the card to the backlog, to begin afresh."""
+
+
+class CardClosed(Event, frozen=True):
+    """Someone moved the card to done, with no landing."""
+
+
+class CardFailed(Event, frozen=True):
+    """The card has no attempt left."""
+
+    cause: str
+
+
+class DependencyMet(Event, frozen=True):
+    """A card that this one depends on is done."""
+
+    dependency: str
+
+
+class DependencyReopened(Event, frozen=True):
+    """A card that this one depends on is no longer done."""
+
+    dependency: str
+
+
+class CardBudgetReached(Event, frozen=True):
+    """The card has used up its budget, and is parked."""
+
+    detail: str
+
+
+class CardBudgetRaised(Event, frozen=True):
+    """The card is within its budget again."""
+
+
+class RunDispatched(Event, frozen=True):
+    """The scheduler gave the card a slot. `waited_ms` is what it had waited for, and how long."""
+
+    run_id: str
+    stage: Stage
+    attempt: int
+    agent: str
+    waited_ms: dict[str, int]
+
+
+class RunClaimed(Event, frozen=True):
+    """A worker took the run. No other can."""
+
+    run_id: str
+    worker: str
+
+
+class AgentLaunched(Event, frozen=True):
+    """The worktree is ready and the agent's process has started."""
+
+    run_id: str
+    pid: int
+    branch: str
+
+
+class NoticePosted(Event, frozen=True):
+    """Something went wrong that does not hold the card up."""
+
+    text: str
+
+
+class RunEnded(Event, frozen=True):
+    """The run's processes are gone. `usage` and `agent_ms` are this run's alone."""
+
+    run_id: str
+    outcome: Outcome
+    detail: str = ""
+    outage: Outage | None = None
+    agent_ms: int = 0
+    usage: Usage = Usage()
+    conversation: Conversation | None = None
+
+
+class RetryScheduled(Event, frozen=True):
+    """The card keeps its slot, and backs off."""
+
+    retry_at: int
+
+
+class RetryDue(Event, frozen=True):
+    """The back-off is over."""
+
+
+class SpecWritten(Event, frozen=True):
+    """The spec is at its gate."""
+
+    spec: Spec
+
+
+class SpecApproved(Event, frozen=True):
+    """The spec passed its gate."""
+
+    comments: str = ""
+
+
+class SpecRejected(Event, frozen=True):
+    """The spec goes back for a revision."""
+
+    comments: str
+    changes: tuple[str, ...] = ()
+
+
+class WorkSubmitted(Event, frozen=True):
+    """The implementation is committed on the card's branch, and is at its gate."""
+
+    commit: str
+    base_commit: str
+    message: str
+
+
+class WorkApproved(Event, frozen=True):
+    """The implementation passed its gate, and may land."""
+
+    comments: str = ""
+
+
+class WorkRejected(Event, frozen=True):
+    """The implementation goes back for rework."""
+
+    comments: str
+    changes: tuple[str, ...] = ()
+
+
+class LandingPrepared(Event, frozen=True):
+    """`commit` passed `verify`, and the base is about to move to it. After a crash, this tells if it did."""
+
+    commit: str
+    parent: str
+
+
+class LandingRejected(Event, frozen=True):
+    """A conflict or a red `verify` sends the work back for a repair."""
+
+    problem: str
+    output: str
+
+
+class LandingBlocked(Event, frozen=True):
+    """Something in the user's checkout is in the way of moving the base from `parent` to `commit`."""
+
+    detail: str
+    commit: str
+    parent: str
+
+
+class LandingUnblocked(Event, frozen=True):
+    """The way is clear, or the base has moved."""
+
+
+class CardLanded(Event, frozen=True):
+    """The work is on the base branch, and the card is done."""
+
+    commit: str
+    parent: str
+
+
+class WorktreeCleared(Event, frozen=True):
+    """The worktree and branch are gone. Work that had not landed is under `kept_ref`."""
+
+    kept_ref: str | None = None

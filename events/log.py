@@ -1,0 +1,123 @@
+"""The append-only log. The table is declared with SQLModel; rows go through SQLAlchemy Core, for speed."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+from sqlmodel import Field, SQLModel
+
+from events import cards, projects  # noqa: F401 - importing an event's class registers its type
+from events.event import DECODERS, Event, Recorded, encode
+
+PAGE = 2000
+
+
+class EventRow(SQLModel, table=True):
+    __tablename__ = "events"
+    __table_args__ = (
+        sa.UniqueConstraint("stream", "version", name="events_by_stream"),
+        sa.Index("events_by_project", "project_id", "position"),
+        sa.Index("events_by_time", "at", "position"),
+    )
+
+    position: int = Field(primary_key=True)
+    stream: str
+    version: int
+    project_id: str
+    at: int = Field(sa_type=sa.BigInteger)
+    actor: str
+    cause: int | None
+    type: str
+    schema_version: int
+    data: str
+
+
+EVENTS = SQLModel.metadata.tables["events"]
+_c = EVENTS.c
+_INSERT = EVENTS.insert()
+_HEAD = sa.select(_c.position, _c.at).order_by(_c.position.desc()).limit(1)
+
+Fact = tuple[int, str, int, str, Event]
+"""What a fold needs of an event: position, stream, time, actor and the event itself."""
+
+
+def row_of(recorded: Recorded) -> dict[str, Any]:
+    event = recorded.event
+    return {
+        "position": recorded.position,
+        "stream": recorded.stream,
+        "version": recorded.version,
+        "project_id": recorded.project_id,
+        "at": recorded.at,
+        "actor": recorded.actor,
+        "cause": recorded.cause,
+        "type": type(event).__name__,
+        "schema_version": event.schema_version(),
+        "data": encode(event),
+    }
+
+
+def append(db: sa.Connection, batch: Sequence[Recorded]) -> None:
+    db.execute(_INSERT, [row_of(recorded) for recorded in batch])
+
+
+def head(db: sa.Connection) -> tuple[int, int]:
+    """The last event's position and time; zeros for an empty log."""
+    row = db.execute(_HEAD).first()
+    return (row[0], row[1]) if row else (0, 0)
+
+
+def position_at(db: sa.Connection, at: int) -> int:
+    """The last position at or before a time. Times never fall as positions rise."""
+    query = sa.select(_c.position).where(_c.at <= at).order_by(_c.at.desc(), _c.position.desc()).limit(1)
+    return db.scalar(query) or 0
+
+
+def _select(
+    columns: Sequence[Any], after: int, until: int | None, project_id: str | None, stream: str | None
+) -> sa.Select[Any]:
+    # Adding 0 keeps the planner on the stream's index, whose order is that of the positions too.
+    position = _c.position + 0 if stream else _c.position
+    query = sa.select(*columns).where(position > after).order_by(_c.version if stream else _c.position)
+    if until is not None:
+        query = query.where(position <= until)
+    if stream:
+        return query.where(_c.stream == stream)
+    return query.where(_c.project_id == project_id) if project_id else query
+
+
+def read(
+    db: sa.Connection,
+    *,
+    after: int = 0,
+    until: int | None = None,
+    project_id: str | None = None,
+    stream: str | None = None,
+    types: Sequence[str] = (),
+    limit: int | None = None,
+) -> Iterator[Recorded]:
+    query = _select(list(_c), after, until, project_id, stream).limit(limit)
+    if types:
+        query = query.where(_c.type.in_(types))
+    with db.execute(query) as rows:
+        for page in rows.partitions(PAGE):
+            for *envelope, name, schema_version, data in page:
+                yield Recorded(*envelope, DECODERS[name, schema_version](data))  # type: ignore[call-arg]
+
+
+def facts(
+    db: sa.Connection,
+    *,
+    after: int = 0,
+    until: int | None = None,
+    project_id: str | None = None,
+    stream: str | None = None,
+) -> Iterator[list[Fact]]:
+    """Pages of events, with no more of each than a fold needs."""
+    columns = [_c.position, _c.stream, _c.at, _c.actor, _c.type, _c.schema_version, _c.data]
+    with db.execute(_select(columns, after, until, project_id, stream)) as rows:
+        for page in rows.partitions(PAGE):
+            yield [
+                (position, about, at, actor, DECODERS[name, schema_version](data))
+                for position, about, at, actor, name, schema_version, data in page
+            ]

@@ -1,0 +1,108 @@
+"""All the projects and cards, and the fold of the log into them."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from events import cards, projects
+from events.config import Gate
+from events.event import Event
+from events.values import Stage
+from orchestrator.domain.budget import add_spending
+from orchestrator.domain.card import Card, Lane
+from orchestrator.domain.evolve import HANDLERS, new_card
+from orchestrator.domain.project import Project, evolve_project
+from orchestrator.domain.status import lane_of
+
+
+class State(Protocol):
+    """What events are folded into: the projections, or memory for a replay or a simulation."""
+
+    def project(self, project_id: str) -> Project: ...
+
+    def card(self, card_id: str) -> Card: ...
+
+    def has_project(self, project_id: str) -> bool: ...
+
+    def save_project(self, project: Project) -> None: ...
+
+    def save_card(self, card: Card) -> None: ...
+
+    def note_congestion(self, project: Project, position: int) -> None:
+        """The project's full lanes, or the card that it is landing, changed at this position."""
+
+
+class Board(State, Protocol):
+    """State, with the indexes that decisions need."""
+
+    def dependents(self, card_id: str) -> Iterable[Card]: ...
+
+    def heads(self, project_id: str) -> list[Card]:
+        """The first card of each of the project's queues."""
+
+
+def fold(board: State, facts: Iterable[tuple[int, str, int, str, Event]]) -> None:
+    """Applies events, each with its position, stream, time and actor. Every view comes from this loop."""
+    for position, stream, at, actor, event in facts:
+        kind = type(event)
+        handler = HANDLERS.get(kind)
+        if handler is None:
+            _fold_project(board, position, stream, at, event)
+            continue
+        card = new_card(stream, event, at, actor) if type(event) is cards.CardCreated else board.card(stream)
+        handler(card, event, at, actor, position)
+        card.version += 1
+        if kind is not cards.WorktreeCleared:
+            card.updated_at = at
+        board.save_card(card)
+        lane = lane_of(card)
+        if lane is not card.lane or kind in _TALLIED:
+            _tally(board, card, lane, event, at, position)
+
+
+def _fold_project(board: State, position: int, stream: str, at: int, event: Event) -> None:
+    if isinstance(event, projects.ProjectConfigured) and not board.has_project(stream):
+        project = Project(id=stream, config=event.config, created_at=at)
+    else:
+        project = board.project(stream)
+    evolve_project(project, event, at)
+    board.save_project(project)
+    full = frozenset(filter(project.is_full, Lane))
+    if full != project.full:
+        project.full = full
+        board.note_congestion(project, position)
+
+
+_TALLIED = {cards.RunDispatched, cards.RunEnded, cards.CardFailed, cards.CardLanded}
+
+
+def _tally(board: State, card: Card, lane: Lane | None, event: Event, at: int, position: int) -> None:
+    project = board.project(card.project_id)
+    full, landing_card = project.full, project.landing_card
+    if lane is not card.lane:
+        for changed, step in ((card.lane, -1), (lane, 1)):
+            if changed is not None:
+                project.counts[changed] += step
+                if project.is_full(changed) != (changed in project.full):
+                    project.full ^= {changed}
+        card.lane = lane
+    if type(event) is cards.RunDispatched:
+        if event.stage is Stage.LAND:
+            project.landing_card = card.id
+    elif type(event) is cards.RunEnded:
+        if landing_card == card.id:
+            project.landing_card = None
+        add_spending(project, event.usage, at)
+    elif type(event) is cards.CardFailed:
+        agent = project.agent_name(card.agent)
+        project.failed_in_a_row[agent] = project.failed_in_a_row.get(agent, 0) + 1
+    elif project.failed_in_a_row and _went_as_far_as_it_can(project, card, event):
+        project.failed_in_a_row.pop(project.agent_name(card.agent), None)
+    board.save_project(project)
+    if project.full is not full or project.landing_card != landing_card:
+        board.note_congestion(project, position)
+
+
+def _went_as_far_as_it_can(project: Project, card: Card, event: Event) -> bool:
+    if isinstance(event, cards.SpecWritten | cards.WorkSubmitted):
+        return project.gate(card.step) is Gate.HUMAN
+    return isinstance(event, cards.CardLanded)

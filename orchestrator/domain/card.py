@@ -1,0 +1,152 @@
+"""A card's state: the fold of its own stream.
+
+`step` is where the work really stands. The status that people see is derived from it (see `status.py`),
+so a move by hand can relabel a card without launching or approving anything.
+"""
+
+from enum import IntEnum, StrEnum
+
+from msgspec import Struct, field
+
+from events.cards import LandingBlocked, LandingPrepared, LandingRejected, WorkSubmitted
+from events.values import Conversation, Priority, Spec, Stage, Status, Usage
+
+
+class Step(IntEnum):
+    SPEC = 0
+    SPEC_GATE = 1
+    IMPLEMENT = 2
+    WORK_GATE = 3
+    LAND = 4
+
+
+STAGES = {Step.SPEC: Stage.SPEC, Step.IMPLEMENT: Stage.IMPLEMENT, Step.LAND: Stage.LAND}
+"""The steps that a run takes. The others are gates."""
+
+
+class Lane(StrEnum):
+    PLANNING = "planning"
+    IMPLEMENTATION = "implementation"
+    REVIEW = "review"
+    LANDING = "landing"
+
+
+class Hold(StrEnum):
+    """Why the scheduler leaves a card alone until someone starts it."""
+
+    STOPPED = "stopped"
+    MOVED = "moved"
+    PROPOSED = "proposed"
+
+
+class Run(Struct, gc=False):
+    id: str
+    stage: Stage
+    attempt: int
+    agent: str
+    position: int
+    """Of the event that dispatched it, which is the cause of the run's other events."""
+    dispatched_at: int
+    worker: str | None = None
+    launched_at: int | None = None
+    stopping: bool = False
+
+
+class Phase(Struct, gc=False):
+    started_at: int | None = None
+    completed_at: int | None = None
+    attempts: int = 0
+    working_ms: int = 0
+    review_ms: int = 0
+
+
+class Verdict(Struct, frozen=True, gc=False):
+    """What someone said at a gate."""
+
+    stage: Stage
+    approved: bool
+    by: str
+    at: int
+    comments: str
+    changes: tuple[str, ...] = ()
+
+
+class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
+    id: str
+    project_id: str
+    number: int
+    name: str
+    description: str
+    priority: Priority
+    type: str
+    labels: tuple[str, ...]
+    just_do_it: bool
+    agent: str
+    key: str
+    depends_on: tuple[str, ...]
+    unmet: tuple[str, ...]
+    created_at: int
+    created_by: str
+    updated_at: int = 0
+    version: int = 0
+    usage: Usage = Usage()
+    run: Run | None = None
+    lane: Lane | None = None
+    stale_tree: bool = False
+    """Its worktree is finished with, and is still to be cleared."""
+    kept_refs: tuple[str, ...] = ()
+
+    # A reset forgets `step` and everything below it.
+    step: Step = Step.SPEC
+    started: bool = False
+    begun: bool = False
+    rushed: bool = False
+    hold: Hold | None = None
+    held_by: str = ""
+    moved_to: Status | None = None
+    from_gate: bool = False
+    """Its spec was approved or rejected, and it has had no run since."""
+    since: int = 0
+    """When its present wait, or run, began."""
+    waited_ms: dict[str, int] = field(default_factory=dict)
+    """The waits of its own (a dependency, a retry) that have ended since it became due."""
+    gate_since: int | None = None
+
+    attempt: int = 1
+    failures: int = 0
+    repairs: int = 0
+    error: str = ""
+    failed: bool = False
+    retry_at: int | None = None
+    retrying: bool = False
+    over_budget: str = ""
+    notices: tuple[str, ...] = ()
+
+    conversation: Conversation | None = None
+    branch: str = ""
+    spec: Spec | None = None
+    verdicts: tuple[Verdict, ...] = ()
+    work: WorkSubmitted | None = None
+    repair: LandingRejected | None = None
+    prepared: LandingPrepared | None = None
+    blocked: LandingBlocked | None = None
+    landed: LandingPrepared | None = None
+    done_at: int | None = None
+    spec_phase: Phase = field(default_factory=Phase)
+    work_phase: Phase = field(default_factory=Phase)
+
+    @property
+    def done(self) -> bool:
+        return self.done_at is not None
+
+    @property
+    def phase(self) -> Phase:
+        return self.spec_phase if self.step <= Step.SPEC_GATE else self.work_phase
+
+    @property
+    def revisions(self) -> int:
+        return sum(verdict.stage is Stage.SPEC and not verdict.approved for verdict in self.verdicts)
+
+    @property
+    def label(self) -> str:
+        return f'#{self.number} "{self.name}"'

@@ -1,0 +1,333 @@
+"""How each event changes its card."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, get_type_hints
+
+from msgspec import structs
+
+from events import cards
+from events.event import Event
+from events.values import Outcome, Stage, Status
+from orchestrator.domain.card import STAGES, Card, Hold, Phase, Run, Step, Verdict
+
+KEPT_NOTICES = 5
+
+Handler = Callable[[Card, Any, int, str, int], None]
+HANDLERS: dict[type[Event], Handler] = {}
+"""By event type. Each takes the card, the event, and the event's time, actor and position."""
+
+H = TypeVar("H", bound=Handler)
+
+
+def _on(handler: H) -> H:
+    HANDLERS[get_type_hints(handler)["event"]] = handler
+    return handler
+
+
+def new_card(card_id: str, event: cards.CardCreated, at: int, actor: str) -> Card:
+    return Card(
+        id=card_id,
+        project_id=event.project_id,
+        number=event.number,
+        name=event.name,
+        description=event.description,
+        priority=event.priority,
+        type=event.type,
+        labels=event.labels,
+        just_do_it=event.just_do_it,
+        agent=event.agent,
+        key=event.key,
+        depends_on=event.depends_on,
+        unmet=event.unmet,
+        created_at=at,
+        created_by=actor,
+    )
+
+
+@_on
+def _created(card: Card, event: cards.CardCreated, at: int, actor: str, position: int) -> None:
+    _enter(card, Step.IMPLEMENT if card.just_do_it else Step.SPEC, at)
+    if event.proposed:
+        card.hold, card.held_by = Hold.PROPOSED, actor
+
+
+def step_on_start(card: Card) -> Step:
+    """A card that was moved from a gate back into a stage's column redoes that stage."""
+    if card.step not in STAGES:
+        if card.moved_to in (Status.QUEUED_SPEC_GENERATION, Status.SPEC_GENERATION, Status.SPEC_REVISION):
+            return Step.SPEC
+        if card.moved_to in (
+            Status.QUEUED_IMPLEMENTATION,
+            Status.IMPLEMENTATION_QUEUED,
+            Status.IMPLEMENTATION,
+        ):
+            return min(card.step, Step.IMPLEMENT)
+    return card.step
+
+
+@_on
+def _started(card: Card, event: cards.CardStarted, at: int, actor: str, position: int) -> None:
+    card.rushed = event.now
+    if card.started and not card.hold and not card.failed:
+        return
+    _enter(card, step_on_start(card), at)
+    _fresh_attempts(card)
+    card.started = True
+    card.phase.started_at = card.phase.started_at or at
+    card.phase.completed_at = None
+
+
+@_on
+def _stopped(card: Card, event: cards.CardStopped, at: int, actor: str, position: int) -> None:
+    _halt(card)
+    card.hold, card.held_by, card.since = Hold.STOPPED, actor, at
+
+
+@_on
+def _moved(card: Card, event: cards.CardMoved, at: int, actor: str, position: int) -> None:
+    card.moved_to = event.status
+    if card.run and not card.run.stopping:
+        return
+    _halt(card)
+    card.hold, card.held_by, card.since = Hold.MOVED, actor, at
+    if card.landed:
+        card.step, card.work, card.landed = Step.IMPLEMENT, None, None
+    card.done_at = card.phase.completed_at = None
+
+
+_FORGOTTEN = structs.fields(Card)[Card.__struct_fields__.index("step") :]
+
+
+@_on
+def _reset(card: Card, event: cards.CardReset, at: int, actor: str, position: int) -> None:
+    _halt(card)
+    card.stale_tree = card.stale_tree or card.begun
+    for field in _FORGOTTEN:
+        default = field.default_factory() if callable(field.default_factory) else field.default
+        setattr(card, field.name, default)
+    _enter(card, Step.IMPLEMENT if card.just_do_it else Step.SPEC, at)
+
+
+@_on
+def _closed(card: Card, event: cards.CardClosed, at: int, actor: str, position: int) -> None:
+    _halt(card)
+    _finish(card, at)
+
+
+@_on
+def _failed(card: Card, event: cards.CardFailed, at: int, actor: str, position: int) -> None:
+    card.failed, card.error, card.moved_to = True, event.cause, None
+
+
+@_on
+def _dependency_met(card: Card, event: cards.DependencyMet, at: int, actor: str, position: int) -> None:
+    card.unmet = tuple(other for other in card.unmet if other != event.dependency)
+    if not card.unmet and not card.run and not card.hold and not card.failed:
+        _wait_ended(card, "dependency", at)
+
+
+@_on
+def _dependency_reopened(
+    card: Card, event: cards.DependencyReopened, at: int, actor: str, position: int
+) -> None:
+    card.unmet += (event.dependency,)
+
+
+@_on
+def _budget_reached(card: Card, event: cards.CardBudgetReached, at: int, actor: str, position: int) -> None:
+    card.over_budget = event.detail
+
+
+@_on
+def _budget_raised(card: Card, event: cards.CardBudgetRaised, at: int, actor: str, position: int) -> None:
+    card.over_budget = ""
+    _wait_ended(card, "budget", at)
+
+
+@_on
+def _dispatched(card: Card, event: cards.RunDispatched, at: int, actor: str, position: int) -> None:
+    card.run = Run(event.run_id, event.stage, event.attempt, event.agent, position, at)
+    card.started = card.begun = True
+    card.from_gate = card.retrying = False
+    card.since, card.waited_ms = at, {}
+    phase = card.phase
+    if phase.started_at is None:
+        phase.started_at = at - sum(event.waited_ms.values())
+
+
+@_on
+def _claimed(card: Card, event: cards.RunClaimed, at: int, actor: str, position: int) -> None:
+    assert card.run
+    card.run.worker, card.since = event.worker, at
+
+
+@_on
+def _launched(card: Card, event: cards.AgentLaunched, at: int, actor: str, position: int) -> None:
+    assert card.run
+    card.run.launched_at = at
+    if card.begun:
+        card.branch = event.branch
+
+
+@_on
+def _notice(card: Card, event: cards.NoticePosted, at: int, actor: str, position: int) -> None:
+    card.notices = (*(text for text in card.notices if text != event.text), event.text)[-KEPT_NOTICES:]
+
+
+@_on
+def _run_ended(card: Card, event: cards.RunEnded, at: int, actor: str, position: int) -> None:
+    run = card.run
+    assert run
+    card.run = None
+    if not run.stopping:
+        card.since = at
+    if card.moved_to and not card.hold:
+        card.moved_to = None
+    if event.usage.input_tokens or event.usage.output_tokens or event.usage.cost_usd is not None:
+        card.usage += event.usage
+    if not card.begun:  # It was reset under the run.
+        return
+    card.conversation = event.conversation or card.conversation
+    phase = card.phase
+    phase.working_ms += event.agent_ms
+    if event.outcome is Outcome.SUCCEEDED:
+        card.failures, card.error = 0, ""
+    elif event.outcome is Outcome.FAILED:
+        card.failures, card.error = card.failures + 1, event.detail
+    else:
+        return
+    if run.stage is not Stage.LAND:
+        card.attempt += 1
+        phase.attempts += 1
+        card.repairs += card.repair is not None
+
+
+@_on
+def _retry_scheduled(card: Card, event: cards.RetryScheduled, at: int, actor: str, position: int) -> None:
+    card.retry_at = event.retry_at
+
+
+@_on
+def _retry_due(card: Card, event: cards.RetryDue, at: int, actor: str, position: int) -> None:
+    card.retry_at, card.retrying = None, True
+    _wait_ended(card, "retry", at)
+
+
+@_on
+def _spec_written(card: Card, event: cards.SpecWritten, at: int, actor: str, position: int) -> None:
+    card.spec = event.spec
+    _enter(card, Step.SPEC_GATE, at)
+
+
+@_on
+def _spec_approved(card: Card, event: cards.SpecApproved, at: int, actor: str, position: int) -> None:
+    _judged(card, Verdict(Stage.SPEC, True, actor, at, event.comments), Step.IMPLEMENT)
+    card.spec_phase.completed_at = at
+    card.work_phase.started_at = card.work_phase.started_at or at
+
+
+@_on
+def _spec_rejected(card: Card, event: cards.SpecRejected, at: int, actor: str, position: int) -> None:
+    _judged(card, Verdict(Stage.SPEC, False, actor, at, event.comments, event.changes), Step.SPEC)
+
+
+@_on
+def _work_submitted(card: Card, event: cards.WorkSubmitted, at: int, actor: str, position: int) -> None:
+    card.work, card.prepared = event, None
+    _enter(card, Step.WORK_GATE, at)
+
+
+@_on
+def _work_approved(card: Card, event: cards.WorkApproved, at: int, actor: str, position: int) -> None:
+    _judged(card, Verdict(Stage.IMPLEMENT, True, actor, at, event.comments), Step.LAND)
+
+
+@_on
+def _work_rejected(card: Card, event: cards.WorkRejected, at: int, actor: str, position: int) -> None:
+    _judged(card, Verdict(Stage.IMPLEMENT, False, actor, at, event.comments, event.changes), Step.IMPLEMENT)
+    card.repair = None
+
+
+@_on
+def _prepared(card: Card, event: cards.LandingPrepared, at: int, actor: str, position: int) -> None:
+    card.prepared = event
+
+
+@_on
+def _landing_rejected(card: Card, event: cards.LandingRejected, at: int, actor: str, position: int) -> None:
+    card.repair = event
+    _enter(card, Step.IMPLEMENT, at)
+
+
+@_on
+def _blocked(card: Card, event: cards.LandingBlocked, at: int, actor: str, position: int) -> None:
+    card.blocked = event
+
+
+@_on
+def _unblocked(card: Card, event: cards.LandingUnblocked, at: int, actor: str, position: int) -> None:
+    card.blocked = None
+    _wait_ended(card, "checkout", at)
+
+
+@_on
+def _landed(card: Card, event: cards.CardLanded, at: int, actor: str, position: int) -> None:
+    card.landed = cards.LandingPrepared(event.commit, event.parent)
+    card.prepared = card.repair = None
+    _finish(card, at)
+
+
+@_on
+def _cleared(card: Card, event: cards.WorktreeCleared, at: int, actor: str, position: int) -> None:
+    card.stale_tree = False
+    if event.kept_ref:
+        card.kept_refs += (event.kept_ref,)
+
+
+def _enter(card: Card, step: Step, at: int) -> None:
+    _leave_gate(card, at)
+    card.step, card.since, card.waited_ms = step, at, {}
+    card.hold = card.moved_to = None
+    card.failed = False
+    if step not in STAGES:
+        card.gate_since = at
+
+
+def _leave_gate(card: Card, at: int) -> None:
+    if card.gate_since is not None:
+        card.phase.review_ms += at - card.gate_since
+        card.gate_since = None
+
+
+def _judged(card: Card, verdict: Verdict, then: Step) -> None:
+    card.verdicts += (verdict,)
+    _enter(card, then, verdict.at)
+    card.from_gate = verdict.stage is Stage.SPEC
+    if then is not Step.LAND:
+        _fresh_attempts(card)
+
+
+def _fresh_attempts(card: Card) -> None:
+    card.attempt, card.failures, card.repairs = 1, 0, 0
+
+
+def _wait_ended(card: Card, kind: str, at: int) -> None:
+    card.waited_ms[kind] = card.waited_ms.get(kind, 0) + at - card.since
+    card.since = at
+
+
+def _halt(card: Card) -> None:
+    if card.run:
+        card.run.stopping = True
+    card.retry_at = card.blocked = None
+    card.retrying, card.over_budget = False, ""
+
+
+def _finish(card: Card, at: int) -> None:
+    _leave_gate(card, at)
+    card.done_at = card.since = at
+    card.hold = card.moved_to = None
+    card.stale_tree = card.stale_tree or card.begun
+    phase: Phase = card.phase
+    if phase.started_at is not None:
+        phase.completed_at = at

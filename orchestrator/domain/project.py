@@ -1,0 +1,98 @@
+"""A project's state: the fold of its own stream, and the tallies that its cards' events keep."""
+
+from msgspec import Struct, field
+
+from events import projects
+from events.config import Gate, ProjectConfig
+from events.event import Event
+from events.values import Usage
+from orchestrator.domain.card import Lane, Step
+
+
+class AgentPause(Struct, frozen=True):
+    cause: projects.AgentPaused
+    since: int
+    trial_due: bool = False
+    trial_run: str | None = None
+
+    @property
+    def wake_at(self) -> int | None:
+        return None if self.trial_due or self.trial_run else self.cause.resets_at or self.cause.trial_at
+
+
+class Pause(Struct, frozen=True):
+    reason: str
+    since: int
+
+
+class Project(Struct, kw_only=True):
+    id: str
+    config: ProjectConfig
+    created_at: int
+    updated_at: int = 0
+    version: int = 0
+    auto_start_since: int = 0
+    base_checked: bool = False
+    pause: Pause | None = None
+    agent_pauses: dict[str, AgentPause] = field(default_factory=dict)
+    over_budget: projects.DailyBudgetReached | None = None
+
+    counts: dict[Lane, int] = field(default_factory=lambda: dict.fromkeys(Lane, 0))
+    full: frozenset[Lane] = frozenset()
+    landing_card: str | None = None
+    failed_in_a_row: dict[str, int] = field(default_factory=dict)
+    spent: dict[int, Usage] = field(default_factory=dict)
+    """The last day's usage, by the hour."""
+
+    def limit(self, lane: Lane) -> int:
+        limit: int = getattr(self.config.limits, lane)
+        return limit
+
+    def is_full(self, lane: Lane) -> bool:
+        return 0 < self.limit(lane) <= self.counts[lane]
+
+    def gate(self, step: Step) -> Gate:
+        approvals = self.config.approvals
+        return (approvals.spec if step is Step.SPEC_GATE else approvals.implementation) or Gate.HUMAN
+
+    def agent_name(self, asked: str) -> str:
+        agent = self.config.agent(asked)
+        return agent.name if agent else asked
+
+    @property
+    def wake_at(self) -> int | None:
+        times = [pause.wake_at for pause in self.agent_pauses.values()]
+        times.append(self.over_budget.renews_at if self.over_budget else None)
+        return min(filter(None, times), default=None)
+
+
+def evolve_project(project: Project, event: Event, at: int) -> None:
+    pauses = project.agent_pauses
+    match event:
+        case projects.ProjectConfigured(config):
+            if project.version == 0 or not project.config.auto_start:
+                project.auto_start_since = at
+            if config.repositories != project.config.repositories:
+                project.base_checked = False
+            project.config = config
+            project.updated_at = at
+        case projects.ProjectPaused(reason):
+            project.pause = Pause(reason, at)
+        case projects.ProjectResumed():
+            project.pause = None
+        case projects.BaseChecked():
+            project.base_checked = True
+        case projects.AgentPaused(agent):
+            pauses[agent] = AgentPause(event, pauses[agent].since if agent in pauses else at)
+        case projects.TrialDue(agent):
+            pauses[agent] = AgentPause(pauses[agent].cause, pauses[agent].since, trial_due=True)
+        case projects.TrialStarted(agent, run_id):
+            pauses[agent] = AgentPause(pauses[agent].cause, pauses[agent].since, trial_run=run_id)
+        case projects.AgentResumed(agent):
+            del pauses[agent]
+            project.failed_in_a_row.pop(agent, None)
+        case projects.DailyBudgetReached():
+            project.over_budget = event
+        case projects.DailyBudgetRenewed():
+            project.over_budget = None
+    project.version += 1

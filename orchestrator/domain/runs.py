@@ -1,0 +1,63 @@
+"""What follows when a run ends: the next step, a retry, a failure or a pause."""
+
+from msgspec import Struct, structs
+
+from events import cards
+from events.event import Event
+from events.values import Outcome, Stage
+from orchestrator.domain import pauses
+from orchestrator.domain.card import Card
+from orchestrator.domain.decision import SCHEDULER, Decision
+
+ATTEMPTS = 4
+REPAIRS = 4
+FIRST_BACKOFF_MS = 5000
+
+
+class Ending(Struct, frozen=True):
+    """A worker's report. `result` is the evidence of a success, or what a landing came to."""
+
+    ended: cards.RunEnded
+    result: Event | None = None
+    resets_at: int | None = None
+    wait_ms: int | None = None
+    """For an interruption that would only recur if the run were dispatched again at once."""
+
+
+def claim(card: Card, run_id: str, worker: str) -> list[Event]:
+    """Nothing for a duplicate job, or for a run that was called off."""
+    run = card.run
+    return [cards.RunClaimed(run_id, worker)] if run and run.id == run_id and not run.worker else []
+
+
+def end_run(
+    decision: Decision, card: Card, ending: Ending, actor: str, backoff_ms: int | None = None
+) -> bool:
+    """False, with nothing recorded, for the result of a run that is not the card's current one."""
+    run, ended, result = card.run, ending.ended, ending.result
+    if run is None or run.id != ended.run_id:
+        return False
+    # Once the base has moved, the landing is a fact, whoever has asked to stop it.
+    if run.stopping and not isinstance(result, cards.CardLanded):
+        ended, result = structs.replace(ended, outcome=Outcome.STOPPED), None
+    decision.record(card, [ended, result] if result else [ended], actor, run.position)
+    if not run.stopping:
+        decision.record(card, _next_attempt(card, ending, decision.now, backoff_ms), SCHEDULER, decision.last)
+    project = decision.board.project(card.project_id)
+    if run.stage is not Stage.LAND:
+        events = pauses.after_run(project, run, ended, ending.resets_at, decision.now)
+        decision.record(project, events, SCHEDULER, decision.last)
+    decision.record(project, pauses.after_failure(project, card, decision.now), SCHEDULER, decision.last)
+    return True
+
+
+def _next_attempt(card: Card, ending: Ending, now: int, backoff_ms: int | None) -> list[Event]:
+    if isinstance(ending.result, cards.LandingRejected) and card.repairs >= REPAIRS:
+        cause = f"{ending.result.problem}, after {REPAIRS} repairs\n{ending.result.output}"
+        return [cards.CardFailed(cause.strip())]
+    if ending.ended.outcome is Outcome.FAILED:
+        if card.failures >= ATTEMPTS or (card.repair and card.repairs >= REPAIRS):
+            return [cards.CardFailed(ending.ended.detail)]
+        wait_ms = FIRST_BACKOFF_MS * 2 ** (card.failures - 1) if backoff_ms is None else backoff_ms
+        return [cards.RetryScheduled(now + wait_ms)]
+    return [] if ending.wait_ms is None else [cards.RetryScheduled(now + ending.wait_ms)]

@@ -1,0 +1,106 @@
+"""The pull: after every change, whatever can move now does."""
+
+from collections import deque
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from events import cards, projects
+from events.values import Stage
+from orchestrator.domain import pauses
+from orchestrator.domain.budget import review_card_budget, review_daily_budget
+from orchestrator.domain.card import STAGES, Card, Step
+from orchestrator.domain.commands import judge
+from orchestrator.domain.decision import SCHEDULER, Decision
+from orchestrator.domain.project import Project
+from orchestrator.domain.queues import Entry, Queue, queue_of, rank_of
+from orchestrator.domain.waits import Cause, blocker
+
+
+class Room(Struct):
+    """Free workers. A run is dispatched only to one, so the choice of card is made as late as it can be."""
+
+    agents: int = 0
+    landings: int = 0
+
+    def take(self, stage: Stage) -> None:
+        if stage is Stage.LAND:
+            self.landings -= 1
+        else:
+            self.agents -= 1
+
+    def fits(self, step: Step) -> bool:
+        return step not in STAGES or (self.landings if step is Step.LAND else self.agents) > 0
+
+
+def schedule(decision: Decision, room: Room, short_of_workers: Iterable[str] = ()) -> list[str]:
+    """Projects take turns, those that were already short of workers first. Gives those still short."""
+    cause = decision.last
+    concerned = dict.fromkeys(decision.before)
+    for project_id in concerned:
+        project = decision.board.project(project_id)
+        decision.record(project, review_daily_budget(project, decision.now), SCHEDULER, cause)
+    turns = deque(dict.fromkeys([*short_of_workers, *concerned]))
+    passed_over: list[str] = []
+    served: dict[str, int] = {}
+    while turns:
+        project_id = turns.popleft()
+        if project_id not in concerned and room.agents <= 0 and room.landings <= 0:
+            passed_over.append(project_id)
+            continue
+        project = decision.board.project(project_id)
+        ready = _ready(decision, project)
+        if fitting := [(card, queue) for card, queue in ready if room.fits(queue.step)]:
+            card, queue = min(fitting, key=lambda pair: (pair[1].step in STAGES, rank_of(pair[0])))
+            _advance(decision, project, card, queue, room, cause)
+            if card.run and card.run.stage is not Stage.LAND:
+                served[project_id] = decision.position
+            turns.append(project_id)
+        elif ready:
+            passed_over.append(project_id)
+    return sorted(passed_over, key=lambda project_id: served.get(project_id, 0))
+
+
+def _ready(decision: Decision, project: Project) -> list[tuple[Card, Queue]]:
+    heads = ((card, queue_of(card)) for card in decision.board.heads(project.id))
+    return [(card, queue) for card, queue in heads if queue and not blocker(project, queue)]
+
+
+def _advance(
+    decision: Decision, project: Project, card: Card, queue: Queue, room: Room, cause: int | None
+) -> None:
+    if queue.step not in STAGES:
+        decision.record(card, judge(card, queue.step, approved=True), SCHEDULER, cause)
+        return
+    stage = STAGES[queue.step]
+    if stage is not Stage.LAND and (parked := review_card_budget(card, project.config.budget)):
+        decision.record(card, parked, SCHEDULER, cause)
+        return
+    room.take(stage)
+    agent = "" if stage is Stage.LAND else project.agent_name(card.agent)
+    run_id = decision.new_id("run")
+    waited = _waited(decision, project, card, queue)
+    decision.record(card, [cards.RunDispatched(run_id, stage, card.attempt, agent, waited)], SCHEDULER, cause)
+    if agent in project.agent_pauses:
+        decision.record(project, [projects.TrialStarted(agent, run_id)], SCHEDULER, decision.last)
+
+
+def _waited(decision: Decision, project: Project, card: Card, queue: Queue) -> dict[str, int]:
+    """The card's own waits, and the rest of the time put down to whatever held its queue last."""
+    since, waited = card.since, dict(card.waited_ms)
+    if queue.entry is Entry.BACKLOG:
+        since = max(since, project.auto_start_since)
+        waited = {kind: min(ms, since - project.auto_start_since) for kind, ms in waited.items()}
+    wait = blocker(decision.before.get(project.id) or project, queue)
+    kind = wait.cause if wait else Cause.WORKER
+    waited[kind.value] = waited.get(kind, 0) + decision.now - since
+    return {kind: ms for kind, ms in waited.items() if ms > 0}
+
+
+def wake(decision: Decision, due_cards: Iterable[Card], due_projects: Iterable[Project]) -> None:
+    """Turns the times that have come into events, so that no reason depends on the clock."""
+    for card in due_cards:
+        decision.record(card, [cards.RetryDue()], SCHEDULER)
+    for project in due_projects:
+        decision.concerns(project.id)
+        decision.record(project, pauses.when_due(project, decision.now), SCHEDULER)
