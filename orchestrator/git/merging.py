@@ -1,0 +1,34 @@
+"""Merges a card's commit with the base branch among git's objects, with no checkout."""
+
+import re
+from dataclasses import dataclass
+
+from orchestrator.git.process import GitError, printable
+from orchestrator.git.repository import Repository
+
+# With the labels below, so that a file which merely quotes conflict markers is not taken for a conflict.
+_MARKER = re.compile(rb"^(<{3,} card|>{3,} base)-0-g[0-9a-f]{40}", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Merge:
+    tree: str
+    clean: bool
+    conflicts: tuple[str, ...]
+    detail: str
+
+
+def merge(repository: Repository, card_commit: str, base_commit: str) -> Merge:
+    # Git labels the markers with these arguments, and reads `git describe` syntax as the commit at its end.
+    sides = (f"card-0-g{card_commit}", f"base-0-g{base_commit}")
+    output = repository.git("merge-tree", "--write-tree", "--name-only", "-z", *sides, accept=(0, 1))
+    if not output.fields:
+        raise GitError(f"git merge-tree failed: {output.complaint}")
+    tree, *rest = output.fields
+    conflicts = rest[: rest.index("")] if "" in rest else rest
+    notes = [field.strip() for field in rest[len(conflicts) :] if re.match(r"CONFLICT \(.*\): ", field)]
+    return Merge(tree, output.code == 0, tuple(conflicts), printable("\n".join(notes)))
+
+
+def has_markers(content: bytes) -> bool:
+    return _MARKER.search(content) is not None

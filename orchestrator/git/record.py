@@ -1,0 +1,67 @@
+"""What Helix remembers about a card's worktree. It is kept in the repository, so it outlives the folder."""
+
+import json
+from pathlib import Path
+
+import msgspec
+
+from orchestrator.git import disk
+from orchestrator.git.process import GitError
+
+
+class SetupTraces(msgspec.Struct, frozen=True):
+    """What set-up wrote."""
+
+    made: frozenset[str] = frozenset()
+    """Untracked paths. Those of folders end in a slash."""
+    changed: dict[str, tuple[str, str]] = {}
+    """For each tracked path, its index entry before set-up and after."""
+
+    def owns(self, path: str) -> bool:
+        return path in self.made or any(f"{folder}/" in self.made for folder in folders_above(path))
+
+
+class BeforeSetup(msgspec.Struct, frozen=True):
+    tree: str
+    untracked: frozenset[str]
+
+
+class Record(msgspec.Struct):
+    path: str
+    branch: str
+    base: str
+    origin: str
+    """The last commit of the base branch that Helix put in this worktree."""
+    checking_out: str | None = None
+    """Set while the files and the branch are on their way to this commit, and so are nobody's work."""
+    set_up: bool = False
+    before_setup: BeforeSetup | None = None
+    traces: SetupTraces = SetupTraces()
+    marked_conflicts: tuple[str, ...] = ()
+    unmarked_conflicts: tuple[str, ...] = ()
+    """Conflicts that markers cannot show: a binary file, or one that a side deleted."""
+    removing: bool = False
+    kept: str | None = None
+
+
+def folders_above(path: str) -> list[str]:
+    parts = path.split("/")
+    return ["/".join(parts[:length]) for length in range(1, len(parts))]
+
+
+# The standard library's JSON, since msgspec's cannot carry file names that are not UTF-8.
+def load_record(folder: Path) -> Record | None:
+    try:
+        return msgspec.convert(json.loads((folder / "record.json").read_bytes()), Record)
+    except FileNotFoundError:
+        return None
+    except (ValueError, msgspec.ValidationError) as error:
+        raise GitError(
+            f"{folder / 'record.json'} is damaged: {error}",
+            "delete it; the card's files will be kept under refs/helix/kept/ and its worktree made again",
+        ) from error
+
+
+def save_record(folder: Path, record: Record) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    disk.write(folder / "record.json", json.dumps(msgspec.to_builtins(record)).encode(), durable=True)

@@ -1,0 +1,234 @@
+"""A card's worktree, from its first checkout to its removal.
+
+One thread at a time works on a card. Only `snapshot` may be called beside that thread or the agent.
+"""
+
+import shutil
+import tempfile
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from orchestrator.git import disk, submodules
+from orchestrator.git.capture import Position, capture, fork_point
+from orchestrator.git.commits import make_commit
+from orchestrator.git.index import Index
+from orchestrator.git.merging import has_markers, merge
+from orchestrator.git.process import GitError, printable
+from orchestrator.git.record import BeforeSetup, Record
+from orchestrator.git.repository import Repository, branch_ref
+from orchestrator.git.scratch import own_folder, scratch_tree
+from orchestrator.git.setup_traces import trace_setup
+from orchestrator.git.site import Site
+
+__all__ = ["Opened", "Work", "Worktree", "scratch_tree"]
+
+
+class Opened(msgspec.Struct, frozen=True):
+    branch: str
+    fresh: bool
+    """Whether set-up must run."""
+
+
+class Work(msgspec.Struct, frozen=True):
+    commit: str
+    base_commit: str
+    changed: bool
+    unresolved: tuple[str, ...]
+
+
+class Worktree:
+    def __init__(self, repository: Repository, path: Path) -> None:
+        self.repository = repository
+        self.path = own_folder(repository, path)
+
+    @cached_property
+    def _site(self) -> Site:
+        return Site(self.repository, self.path)
+
+    @property
+    def git_dir(self) -> Path:
+        return self._site.registration.git_dir
+
+    @disk.as_git_error()
+    def open(self, base: str, branch: str, start: str | None = None) -> Opened:
+        """Makes the worktree, or mends it. One that holds no work follows the base branch."""
+        site = self._site
+        record = site.load()
+        if record is None:
+            site.keep_unknown_files(f"refs/helix/kept/{self.path.name}")
+        elif record.removing:
+            site.demolish(record)
+        if record is None or record.removing:
+            return Opened(site.create(base, branch, start).branch, fresh=True)
+        record.base = base
+        site.recover(record, start)
+        if record.before_setup is not None:
+            self._end_setup(record, completed=False)
+        position = site.locate(record)
+        if position.base_tip is None:
+            raise self.repository.missing(base)
+        tree = site.capture(record, position)
+        if not position.is_committed(tree):
+            site.registration.repair(branch_ref(record.branch), site.index.file)
+        elif position.parents[0] != position.base_tip and not self._has_commits(record, position):
+            record.origin = position.base_tip
+            site.check_out(record, position.base_tip, position.branch_tip)
+        else:
+            site.move_branch(record, position.parents[0], position.branch_tip)
+        return Opened(record.branch, fresh=not record.set_up)
+
+    @disk.as_git_error()
+    def before_setup(self) -> None:
+        site, record = self._site, self._recovered()
+        # After a set-up that was cut short, the earlier picture is the one without its leftovers.
+        if record.before_setup is None:
+            tree = site.capture(record, site.locate(record))
+            record.before_setup = BeforeSetup(tree, site.index.untracked())
+            site.save(record)
+
+    @disk.as_git_error()
+    def mark_set_up(self, ran: bool = True) -> None:
+        record = self._recovered()
+        if ran and record.before_setup is not None:
+            self._end_setup(record, completed=True)
+        elif not record.set_up or record.before_setup is not None:
+            record.set_up, record.before_setup = True, None
+            self._site.save(record)
+
+    @disk.as_git_error()
+    def commit(self, message: str, base: str) -> Work:
+        record = self._recovered(base)
+        position, tree, commit = self._commit(record, message)
+        # From here on the edits are the agent's, even if set-up was never marked as ended.
+        if record.unmarked_conflicts or record.before_setup is not None:
+            record.unmarked_conflicts, record.before_setup = (), None
+            self._site.save(record)
+        parent = position.parents[0]
+        fork = fork_point(self.repository, record, position, parent if len(position.parents) == 1 else commit)
+        fork_tree = position.tree if fork == parent else self.repository.tree_of(fork)
+        return Work(commit, fork, tree != fork_tree, tuple(map(printable, self._still_marked(record))))
+
+    @disk.as_git_error()
+    def merge_base_in(self, base: str) -> tuple[str, ...]:
+        """The merge is committed at once, markers and all, so there is no half-done state to lose."""
+        repository, site, record = self.repository, self._site, self._recovered(base)
+        position, _, commit = self._commit(record, f"Save edits before merging {base}")
+        base_tip = position.base_tip
+        if base_tip is None:
+            raise repository.missing(base)
+        if not repository.is_ancestor(base_tip, commit):
+            merged = merge(repository, commit, base_tip)
+            marked = [path for path in merged.conflicts if self._marked_in(merged.tree, path)]
+            unmarked = set(merged.conflicts).difference(marked)
+            record.marked_conflicts = tuple(sorted({*self._still_marked(record), *marked}))
+            record.unmarked_conflicts = tuple(sorted({*record.unmarked_conflicts, *unmarked}))
+            record.origin = base_tip
+            result = make_commit(repository, merged.tree, (commit, base_tip), f"Merge {base}\n")
+            site.check_out(record, result, commit)
+        return tuple(map(printable, sorted({*self._still_marked(record), *record.unmarked_conflicts})))
+
+    @disk.as_git_error()
+    def set_aside(self, ref_prefix: str, base: str) -> str | None:
+        site, record = self._site, self._recovered(base)
+        if self._is_plainly_untouched(record):
+            return None
+        position = site.locate(record)
+        tree = site.capture(record, position)
+        if position.is_committed(tree) and not self._has_commits(record, position):
+            site.move_branch(record, position.parents[0], position.branch_tip)
+            return None
+        ref = site.keep(ref_prefix, position, tree)
+        record.marked_conflicts = record.unmarked_conflicts = ()
+        site.check_out(record, record.origin, position.branch_tip)
+        return ref
+
+    @disk.as_git_error()
+    def remove(self, ref_prefix: str, landed: str | None) -> str | None:
+        site = self._site
+        record = site.load()
+        if record is None:
+            return site.keep_unknown_files(ref_prefix)
+        if not record.removing:
+            position = site.locate(record)
+            tree = position.tree
+            if site.holds_work(record):
+                disk.unlock(self.path)
+                edited = submodules.edited(self.path, site.private_dir)
+                tree = capture(self.repository, site.index, record, position, flatten=edited)
+            if not position.is_committed(tree) or self._has_commits(record, position, landed):
+                record.kept = site.keep(ref_prefix, position, tree)
+            record.removing = True
+            site.save(record)
+        site.demolish(record)
+        return record.kept
+
+    @disk.as_git_error()
+    def snapshot(self) -> str | None:
+        """A commit of the files as they stand, on no branch. None if the card has no worktree."""
+        site = self._site
+        record = site.load()
+        if record is None or record.removing:
+            return None
+        position = site.locate(record)
+        tree = position.tree
+        if site.holds_work(record):
+            # A running agent may replace a file between git's listing it and reading it.
+            try:
+                tree = self._capture_aside(record, position)
+            except GitError:
+                tree = self._capture_aside(record, position)
+        return position.commit(self.repository, tree, "Snapshot of unfinished work")
+
+    def _recovered(self, base: str | None = None) -> Record:
+        record = self._site.load()
+        if record is None or record.removing:
+            raise GitError(f"there is no worktree at {self.path}", "start the card again to make one")
+        record.base = base or record.base
+        self._site.recover(record)
+        return record
+
+    def _commit(self, record: Record, message: str) -> tuple[Position, str, str]:
+        position = self._site.locate(record)
+        tree = self._site.capture(record, position)
+        commit = position.commit(self.repository, tree, message)
+        self._site.move_branch(record, commit, position.branch_tip)
+        return position, tree, commit
+
+    def _end_setup(self, record: Record, *, completed: bool) -> None:
+        if record.before_setup is not None:
+            record.traces = trace_setup(self.repository, self._site.index, record.before_setup, record.traces)
+        record.set_up, record.before_setup = completed, None
+        self._site.save(record)
+
+    def _has_commits(self, record: Record, position: Position, landed: str | None = None) -> bool:
+        commit = position.parents[0]
+        if commit in (record.origin, landed):
+            return False
+        safe = [position.base_tip, *(self.repository.resolve(f"{landed}^{{commit}}") if landed else ())]
+        return not any(self.repository.is_ancestor(commit, other) for other in safe if other)
+
+    def _is_plainly_untouched(self, record: Record) -> bool:
+        site = self._site
+        site.registration.repair(branch_ref(record.branch), site.index.file)
+        news = {
+            field
+            for field in site.index.status(site.registration.git_dir)
+            if not (field.startswith("? ") and record.traces.owns(field[2:]))
+        }
+        return news == {f"# branch.oid {record.origin}", f"# branch.head {record.branch}"}
+
+    def _still_marked(self, record: Record) -> list[str]:
+        return [path for path in record.marked_conflicts if has_markers(disk.read(self.path / path))]
+
+    def _marked_in(self, tree: str, path: str) -> bool:
+        return has_markers(self.repository.git("cat-file", "blob", f"{tree}:{path}", accept=(0, 128)).data)
+
+    def _capture_aside(self, record: Record, position: Position) -> str:
+        with tempfile.TemporaryDirectory(prefix="helix-snapshot-") as folder:
+            index = Index(self.repository, self.path, Path(folder, "index"))
+            with suppress(FileNotFoundError):
+                shutil.copy2(self._site.index.file, index.file)
+            return capture(self.repository, index, record, position)
