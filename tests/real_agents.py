@@ -1,0 +1,77 @@
+"""The real codex and claude, set up so that they know no login and no model but the stand-in."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from events.config import Runtime
+
+KEY_VARIABLE = {Runtime.CODEX: "STANDIN_KEY", Runtime.CLAUDE: "ANTHROPIC_API_KEY"}
+"""Without this variable the CLI is logged out."""
+
+DUMMY_KEY = "dummy-model-key"
+
+_TOOLS = "bash sh env git cat ls mkdir rm mv cp touch chmod sleep grep sed head tail tr cut sort uname true"
+_CODEX_CONFIG = """\
+model_provider = "standin"
+
+[model_providers.standin]
+name = "standin"
+base_url = "http://127.0.0.1:{port}/v1"
+env_key = "STANDIN_KEY"
+wire_api = "responses"
+request_max_retries = 0
+stream_max_retries = 1
+"""
+
+
+def real_environment(runtime: Runtime | str, scratch: Path, standin_port: int) -> dict[str, str]:
+    """A whole environment, of which nothing is inherited. Its PATH has this one agent's CLI."""
+    runtime = Runtime(runtime)
+    home, folder = scratch / "home", scratch / "bin"
+    for path in (home, folder):
+        path.mkdir(parents=True, exist_ok=True)
+    programs = {name: _tool(name) for name in _TOOLS.split()} | {"python3": Path(sys.executable).resolve()}
+    environment = {
+        "HOME": str(home),
+        "PATH": str(folder),
+        "LANG": "C.UTF-8",
+        KEY_VARIABLE[runtime]: DUMMY_KEY,
+    }
+    if runtime is Runtime.CODEX:
+        programs |= {"codex": _installed("@openai/codex/bin/codex.js"), "node": _tool("node")}
+        (home / ".codex").mkdir(exist_ok=True)
+        (home / ".codex/config.toml").write_text(_CODEX_CONFIG.format(port=standin_port))
+    else:
+        programs["claude"] = _installed("@anthropic-ai/claude-code-*/claude")
+        if sys.platform == "linux":
+            programs |= {name: _tool(name) for name in ("bwrap", "socat")}
+        environment |= {
+            "SHELL": str(folder / "bash"),
+            "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{standin_port}",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_MAX_RETRIES": "1",
+        }
+    for name, target in programs.items():
+        (folder / name).unlink(missing_ok=True)
+        (folder / name).symlink_to(target)
+    return environment
+
+
+def _installed(pattern: str) -> Path:
+    prefix = Path(
+        os.environ.get("HELIX_TEST_AGENTS") or Path(__file__).parents[1] / ".tools/agents"
+    ).resolve()
+    found = sorted((prefix / "node_modules").glob(pattern))
+    assert found, (
+        f"{pattern} is missing: run `npm install --prefix {prefix} @openai/codex @anthropic-ai/claude-code`, "
+        "or name another npm prefix in HELIX_TEST_AGENTS"
+    )
+    return found[0]
+
+
+def _tool(name: str) -> Path:
+    found = shutil.which(name)
+    assert found, f"the tests on real agents need `{name}` on the PATH"
+    return Path(found).resolve()

@@ -1,0 +1,87 @@
+"""What differs from one runtime to the next."""
+
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct
+
+from events.values import Conversation, Outage, Outcome, Usage
+from workers.agents.interface import Finding, Launch, Report
+from workers.processes.watch import Ending
+
+
+class Invocation(Struct, frozen=True):
+    argv: list[str]
+    environment: dict[str, str]
+
+
+class Exit(Struct, frozen=True):
+    """How the process ended. `summary` reads like "exited with 2"."""
+
+    ending: Ending
+    code: int | None
+    summary: str
+    stderr: str
+
+
+class Story(Struct):
+    """What the output has told so far."""
+
+    steps: int = 0
+    """Rises with every sign of progress. A retry notice is not one."""
+    answered: bool = False
+    retry_notice: str = ""
+    """The latest one, until there is progress again."""
+    verdict: Report | None = None
+    """What the final record said."""
+
+    def advance(self, *, answered: bool = False) -> None:
+        self.steps += 1
+        self.answered |= answered
+        self.retry_notice = ""
+
+
+class Adapter(Protocol):
+    """Serves one process. It is made from the agent, the environment and the conversation to resume."""
+
+    story: Story
+
+    def obstacle(self) -> Report | None:
+        """An outage that can be seen before any money is spent."""
+
+    def invocation(self, launch: Launch) -> Invocation: ...
+
+    def read(self, chunk: bytes) -> str:
+        """Takes in a piece of stdout, and returns what to add to the readable log."""
+
+    def conclude(self, launch: Launch, ended: Exit) -> Report: ...
+
+    def account(self) -> tuple[Usage, Conversation | None]:
+        """What this process spent, and the conversation as it left it."""
+
+    def check(self) -> list[Finding]: ...
+
+
+def result_file(launch: Launch) -> Path:
+    return launch.spool_dir / "result.json"
+
+
+def run_variables(launch: Launch) -> dict[str, str]:
+    return {
+        "HELIX_STAGE": launch.stage,
+        "HELIX_CARD_ID": launch.card_id,
+        "HELIX_CARD_NAME": launch.card_name.replace("\0", ""),
+        "HELIX_RUN_ID": launch.run_id,
+        "HELIX_ATTEMPT": str(launch.attempt),
+        "HELIX_SPEC_DIR": str(launch.spec_dir),
+        "HELIX_RESULT_FILE": str(result_file(launch)),
+    }
+
+
+def failure(*detail: str) -> Report:
+    return Report(outcome=Outcome.FAILED, detail=": ".join(filter(None, map(str.strip, detail))))
+
+
+def outage(kind: Outage, cause: str, remedy: str = "", resets_at: int | None = None) -> Report:
+    detail = f"{cause.strip().rstrip('.')}. {remedy}" if remedy else cause
+    return Report(outcome=Outcome.INTERRUPTED, outage=kind, detail=detail, resets_at=resets_at)

@@ -1,0 +1,32 @@
+"""What a sandboxed agent may write, and what it may not read."""
+
+from pathlib import Path
+
+from events.values import Stage
+from workers.agents.interface import Launch
+from workers.processes.credentials import login_files
+
+_POINTER_BYTES = 4096
+
+
+def writable(launch: Launch) -> list[Path]:
+    specs = [launch.spec_dir] if launch.stage == Stage.SPEC else []
+    return [path.resolve() for path in (launch.worktree, launch.spool_dir, *specs)]
+
+
+def unreadable(launch: Launch) -> list[Path]:
+    logins = [path for path in login_files(launch.environment) if path.exists()]
+    paths = {path.resolve() for path in (*launch.private, *logins)}
+    # A sandbox cannot mount over a path inside a folder that it has already hidden.
+    return sorted(path for path in paths if paths.isdisjoint(path.parents))
+
+
+def shared_git_dir(worktree: Path) -> Path | None:
+    """The repository behind a linked worktree. The pointer is untrusted, so use this only to forbid."""
+    pointer = worktree / ".git"
+    if not pointer.is_file():
+        return None
+    with pointer.open("rb") as file:
+        line = file.readline(_POINTER_BYTES).decode(errors="replace").strip()
+    own = (worktree / line.removeprefix("gitdir: ").replace("\0", "")).resolve()
+    return own.parent.parent if own.parent.name == "worktrees" else None

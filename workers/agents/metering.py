@@ -1,0 +1,29 @@
+"""Arithmetic on the running totals that the CLIs report."""
+
+from collections.abc import Mapping
+
+from events.values import Usage
+
+
+def count(fields: Mapping[str, object], *names: str) -> int:
+    return sum(value for name in names if isinstance(value := fields.get(name), int))
+
+
+def since(earlier: Usage, total: Usage) -> Usage:
+    cost = None if total.cost_usd is None else round(max(total.cost_usd - (earlier.cost_usd or 0), 0), 9)
+    return Usage(
+        max(total.input_tokens - earlier.input_tokens, 0),
+        max(total.cached_tokens - earlier.cached_tokens, 0),
+        max(total.output_tokens - earlier.output_tokens, 0),
+        cost,
+    )
+
+
+def fullest(*accounts: Usage) -> Usage:
+    """Of several accounts of the same spending, any of which may have missed a part."""
+    return Usage(
+        max(usage.input_tokens for usage in accounts),
+        max(usage.cached_tokens for usage in accounts),
+        max(usage.output_tokens for usage in accounts),
+        max((usage.cost_usd for usage in accounts if usage.cost_usd is not None), default=None),
+    )

@@ -1,0 +1,23 @@
+"""How an agent's doings read in `log.txt`."""
+
+import textwrap
+
+from workers.processes.text import shorten
+
+_OUTPUT_CHARACTERS = 1500
+
+
+def speech(text: str) -> str:
+    return f"{text.strip()}\n" if text.strip() else ""
+
+
+def action(text: str) -> str:
+    return f"$ {shorten(text.strip(), _OUTPUT_CHARACTERS)}\n"
+
+
+def output(text: str) -> str:
+    return textwrap.indent(speech(shorten(text, _OUTPUT_CHARACTERS)), "    ")
+
+
+def notice(text: str) -> str:
+    return f"! {shorten(text.strip(), _OUTPUT_CHARACTERS)}\n"

@@ -1,0 +1,67 @@
+"""Which variables hold credentials, and where the agent CLIs keep theirs."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+FORGE_CREDENTIALS = {
+    "AZURE_DEVOPS_EXT_PAT",
+    "BITBUCKET_TOKEN",
+    "FORGEJO_TOKEN",
+    "GH_ENTERPRISE_TOKEN",
+    "GH_TOKEN",
+    "GITEA_TOKEN",
+    "GITHUB_ENTERPRISE_TOKEN",
+    "GITHUB_TOKEN",
+    "GITLAB_TOKEN",
+    "GL_TOKEN",
+}
+CLAUDE_API_KEYS = {"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}
+CODEX_API_KEYS = {"CODEX_API_KEY", "OPENAI_API_KEY"}
+_OTHER_MODEL_CREDENTIALS = {
+    "ANTHROPIC_CUSTOM_HEADERS",
+    "ANTHROPIC_FOUNDRY_API_KEY",
+    "AWS_BEARER_TOKEN_BEDROCK",
+    "AZURE_OPENAI_API_KEY",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "CODEX_ACCESS_TOKEN",
+    "GEMINI_API_KEY",
+    "OPENROUTER_API_KEY",
+}
+
+
+def model_credentials(environment: Mapping[str, str]) -> set[str]:
+    """The well-known names, and those that the user's own codex providers read their keys from."""
+    names = CLAUDE_API_KEYS | CODEX_API_KEYS | _OTHER_MODEL_CREDENTIALS
+    match codex_config(environment):
+        case {"model_providers": dict(providers)}:
+            for provider in providers.values():
+                match provider:
+                    case {"env_key": str(name)}:
+                        names.add(name)
+    return names
+
+
+def login_files(environment: Mapping[str, str]) -> list[Path]:
+    return [codex_home(environment) / "auth.json", claude_home(environment) / ".credentials.json"]
+
+
+def codex_config(environment: Mapping[str, str]) -> dict[str, Any]:
+    """Empty where it is missing or broken: codex itself reports the latter."""
+    try:
+        return tomllib.loads((codex_home(environment) / "config.toml").read_text("utf-8"))
+    except (OSError, ValueError):
+        return {}
+
+
+def codex_home(environment: Mapping[str, str]) -> Path:
+    return Path(environment.get("CODEX_HOME") or _home(environment) / ".codex")
+
+
+def claude_home(environment: Mapping[str, str]) -> Path:
+    return Path(environment.get("CLAUDE_CONFIG_DIR") or _home(environment) / ".claude")
+
+
+def _home(environment: Mapping[str, str]) -> Path:
+    return Path(environment.get("HOME") or Path.home())
