@@ -1,0 +1,1 @@
+"""The project YAML: reading one, and writing a first one."""

@@ -1,0 +1,94 @@
+"""The agents that a project file declares."""
+
+import re
+import shlex
+from pathlib import Path
+
+from events.config import AgentConfig, Runtime
+from orchestrator.project_file.paths import absolute
+from orchestrator.project_file.problems import Notices, Problem, quoted, suggestion
+from orchestrator.project_file.schema import AgentSection, SpecSection
+
+DEFAULT_NAMES = {Runtime.CODEX: "codex", Runtime.CLAUDE: "claude", Runtime.COMMAND: "command"}
+RUNTIMES = {word: runtime for runtime, name in DEFAULT_NAMES.items() for word in (runtime.value, name)}
+UNSUPPORTED_RUNTIMES = ("zed", "zed_agent", "gemini_cli", "qwen_code", "goose_code", "opencode")
+
+_USE_A_RUNTIME = "use claude_code or codex_cli, or run any other program with `runtime: command`"
+_ESCAPED_OR_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
+_SHELL_SYNTAX = re.compile(r"[|&;<>$`\n]|^\w+=")
+
+
+def read_agents(spec: SpecSection, folder: Path, notices: Notices) -> tuple[AgentConfig, ...]:
+    """The default one comes first."""
+    agents: dict[str, AgentConfig] = {}
+    for section in (spec.agent, *spec.agents) if spec.agent else spec.agents:
+        agent = _agent(section, folder, notices)
+        if agent.name in agents:
+            raise Problem(
+                section.line("name"), f"two agents are named {quoted(agent.name)}", "give each its own `name`"
+            )
+        agents[agent.name] = agent
+    return tuple(agents.values())
+
+
+def _agent(section: AgentSection, folder: Path, notices: Notices) -> AgentConfig:
+    runtime = _runtime(section)
+    command = _command(section, folder)
+    if runtime is not Runtime.COMMAND and command:
+        raise Problem(
+            section.line("command"),
+            f"a {runtime} agent takes no `command`",
+            "set `runtime: command` to run that program, or remove `command`",
+        )
+    if runtime is Runtime.COMMAND:
+        if not command or not command[0]:
+            raise Problem(
+                section.line("runtime"),
+                "`runtime: command` needs a program to run",
+                "add one, such as `command: [python3, ./agent.py]`",
+            )
+        notices.extend(
+            (section.line(key), f"`{key}` means nothing to a command agent")
+            for key in ("model", "credentials")
+            if key in section.model_fields_set
+        )
+    return AgentConfig(
+        name=section.name or DEFAULT_NAMES[runtime],
+        runtime=runtime,
+        command=command,
+        model=section.model or None,
+        subscription=section.credentials == "subscription",
+        timeout_seconds=section.timeout_seconds,
+        silence_seconds=section.silence_seconds,
+    )
+
+
+def _runtime(section: AgentSection) -> Runtime:
+    word, line = section.runtime or Runtime.CLAUDE, section.line("runtime")
+    if word in UNSUPPORTED_RUNTIMES:
+        raise Problem(line, f"this version cannot run the runtime {quoted(word)}", _USE_A_RUNTIME)
+    if word not in RUNTIMES:
+        raise Problem(line, f"unknown runtime {quoted(word)}", suggestion(word, RUNTIMES) or _USE_A_RUNTIME)
+    return RUNTIMES[word]
+
+
+def _command(section: AgentSection, folder: Path) -> tuple[str, ...]:
+    written = section.written.get("command")
+    words = _split(written.strip(), section.line("command")) if isinstance(written, str) else section.command
+    return tuple(absolute(word, folder) if word.startswith(("./", "../", "~/")) else word for word in words)
+
+
+def _split(command: str, line: int) -> tuple[str, ...]:
+    try:
+        words = tuple(shlex.split(command))
+    except ValueError as error:
+        raise Problem(
+            line, f"`command` cannot be split into words: {str(error).lower()}", "write it as a list"
+        ) from None
+    if syntax := _SHELL_SYNTAX.search(_ESCAPED_OR_QUOTED.sub("", command)):
+        raise Problem(
+            line,
+            f"`command` is not run by a shell, so {quoted(syntax[0])} would not work",
+            "write it as `[sh, -c, '…']`",
+        )
+    return words
