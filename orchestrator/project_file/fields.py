@@ -49,7 +49,8 @@ def _keyword(value: Any) -> Any:
 AnyCase = BeforeValidator(_keyword)
 
 Many = Annotated[tuple[_Item, ...], FailFast(), BeforeValidator(_listed)]
-Text = Annotated[str, Field(max_length=TEXT_CHARACTERS), AfterValidator(str.strip)]
+Verbatim = Annotated[str, Field(max_length=TEXT_CHARACTERS)]
+Text = Annotated[Verbatim, AfterValidator(str.strip)]
 Name = Annotated[str, AfterValidator(_one_line), Field(max_length=TITLE_CHARACTERS)]
 Names = Annotated[Many[Name], BeforeValidator(_split_at_commas), AfterValidator(_distinct)]
 Script = Annotated[Text, BeforeValidator(_joined)]

@@ -1,5 +1,6 @@
 """From the text of a project file to a project's settings and its tasks."""
 
+import re
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,6 +18,7 @@ from orchestrator.project_file.tasks import read_tasks
 from orchestrator.project_file.tree import Mapping, Quoted, parse
 
 _START_WITH_INIT = "`helix init` writes one to start from"
+_CUT_AT_HASH = re.compile(r"""[ -]*(title|description): +[^'"|>#\s][^#]* #\w""")
 
 
 class ProjectFile(Struct, frozen=True):
@@ -37,6 +39,7 @@ def read_project_file(text: str, *, source: str, folder: Path) -> ProjectFile:
         _refuse_unpriced_budget(spec, config, tasks)
     except Problem as problem:
         raise HelixError(f"{source}:{problem.line}: {problem.message}", problem.hint) from None
+    notices += _cut_at_hash(text, spec)
     return ProjectFile(config, tasks, tuple(f"{source}:{line}: {notice}" for line, notice in sorted(notices)))
 
 
@@ -124,6 +127,16 @@ def _verify(spec: SpecSection) -> str | None:
             "give the command, or leave the key out for the usual check of each stack",
         )
     return "true" if keyword == "true" else spec.verify
+
+
+def _cut_at_hash(text: str, spec: SpecSection) -> Notices:
+    """YAML reads `title: Fix #12` as `Fix`."""
+    lines = {task.line(key) for task in spec.tasks for key in ("title", "description")}
+    return [
+        (number, f"` #` starts a comment, so the {cut[1]} ends there; put it in quotes to keep the rest")
+        for number, line in enumerate(text.split("\n"), 1)
+        if number in lines and (cut := _CUT_AT_HASH.match(line))
+    ]
 
 
 def _refuse_unpriced_budget(spec: SpecSection, config: ProjectConfig, tasks: tuple[Draft, ...]) -> None:

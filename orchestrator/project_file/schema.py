@@ -18,6 +18,7 @@ from orchestrator.project_file.fields import (
     Text,
     Timeout,
     Tokens,
+    Verbatim,
     Wait,
 )
 from orchestrator.project_file.problems import Notices, quoted, suggestion
@@ -80,7 +81,7 @@ class AgentSection(Section):
 
     name: Name = ""
     runtime: Annotated[Name, AnyCase] = ""
-    command: Many[str] = ()
+    command: Many[Verbatim] = ()
     model: Name = ""
     credentials: Annotated[Literal["api_key", "subscription"], AnyCase] = "api_key"
     timeout_seconds: Timeout | None = None

@@ -58,7 +58,7 @@ class Section(BaseModel):
         for key, value in written.items():
             if key not in known:
                 cls.unknown_key(key, written.lines[key], info.context if info.context is not None else [])
-            elif value is not None and value != "":
+            elif value.strip() if isinstance(value, str) else value is not None:
                 filled[key] = value
         return filled
 
@@ -84,4 +84,5 @@ def _explain(error: ErrorDetails, root: Mapping) -> Problem:
             message = f"`{key}` must be {words} {context[bound]:,.0f}, not {value}"
             return Problem(line, message, "leave the key out for its default")
     expected, hint = _EXPECTED.get(kind.partition("_")[0], ("something else", "see docs/project-file.md"))
-    return Problem(line, f"`{key}` must be {expected}, not {found}", hint)
+    subject = f"each item of `{key}`" if isinstance(error["loc"][-1], int) else f"`{key}`"
+    return Problem(line, f"{subject} must be {expected}, not {found}", hint)

@@ -67,6 +67,12 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> Problem:
     line = min(error.problem_mark.line + 1 if error.problem_mark else 1, len(lines))
     if re.match(r" *\t", lines[line - 1]):
         return Problem(line, "this line is indented with a tab", "YAML needs spaces: replace the tabs")
+    if lines[line - 1].startswith("```"):
+        return Problem(line, "this line is a Markdown code fence", "remove the lines with ```")
+    # A key that lost its space runs on as text, so the parser stumbles on the next line.
+    for suspect in (max(line - 1, 1), line):
+        if re.match(r"[ -]*(\w+:)?\xa0", lines[suspect - 1]):
+            return Problem(suspect, "this line has a no-break space", "replace it with an ordinary space")
     context = ""
     if error.context and error.context_mark:
         context = f", {error.context} that starts on line {error.context_mark.line + 1}"
@@ -138,8 +144,8 @@ class _Builder:
         if self.values > MAX_VALUES or self.characters > MAX_CHARACTERS:
             raise Problem(
                 _line(event),
-                f"with its aliases expanded, the file holds more than {MAX_VALUES:,} values"
-                f" or {MAX_CHARACTERS:,} characters",
+                f"the file holds more than {MAX_VALUES:,} values or {MAX_CHARACTERS:,} characters,"
+                " with any aliases expanded",
                 "use fewer aliases, or apply the tasks in parts",
             )
 
