@@ -73,7 +73,9 @@ def _edits(git: Git, changes: Mapping[str, Change]) -> tuple[set[str], set[str]]
                     edited.add(path)
             elif change.new == f"{mode} {staged_id}" and state[1] == ".":
                 arrived.add(path)  # as after a fast-forward that was cut off before it moved the branch
-            elif not (state == ".D" and change.deleted) and not (state == ".M" and mode == SUBMODULE_MODE):
+            elif state == ".D" and change.deleted and _occupant(git.folder, path) is None:
+                continue
+            elif not (state == ".M" and mode == SUBMODULE_MODE):
                 edited.add(path)
     return edited, arrived
 
@@ -101,17 +103,30 @@ def _untracked(root: Path, changes: Mapping[str, Change], arrived: set[str]) -> 
 
     for path, change in changes.items():
         if change.deleted:
-            if path in arrived and os.path.isfile(root / path):  # `git rm --cached`
-                yield path
+            # The user has staged the same deletion, but may have something else there.
+            if (
+                path in arrived
+                and _occupant(root, path) == path
+                and not change.old.startswith(SUBMODULE_MODE)
+            ):
+                present = _files_below(root, path) if disk.is_folder(root / path) else [path]
+                yield from (file for file in present if file == path or file not in arrived)
             continue
         if path in arrived or not (change.added or change.old.startswith(SUBMODULE_MODE)):
             continue
-        first = next((part for part in (*folders_above(path), path) if not disk.is_folder(root / part)), None)
-        if first is None:
-            if not change.new.startswith(SUBMODULE_MODE):
-                yield from filter(stays, _files_below(root, path))
-        elif os.path.lexists(root / first) and stays(first):
-            yield first
+        occupant = _occupant(root, path)
+        if occupant is None:
+            continue
+        if not disk.is_folder(root / occupant):
+            yield from filter(stays, [occupant])
+        elif not change.new.startswith(SUBMODULE_MODE):
+            yield from filter(stays, _files_below(root, path))
+
+
+def _occupant(root: Path, path: str) -> str | None:
+    """The path itself if anything is there, or the file that stands where one of its folders would be."""
+    first = next((folder for folder in folders_above(path) if not disk.is_folder(root / folder)), path)
+    return first if os.path.lexists(root / first) else None
 
 
 def _files_below(root: Path, folder: str) -> Iterator[str]:

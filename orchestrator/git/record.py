@@ -34,6 +34,7 @@ class Record(msgspec.Struct):
     """The last commit of the base branch that Helix put in this worktree."""
     checking_out: str | None = None
     """Set while the files and the branch are on their way to this commit, and so are nobody's work."""
+    checking_out_from: str | None = None
     set_up: bool = False
     before_setup: BeforeSetup | None = None
     traces: SetupTraces = SetupTraces()

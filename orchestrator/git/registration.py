@@ -94,8 +94,9 @@ class Registration:
         draft = self.private_dir / "arriving"
         disk.erase(draft)
         draft.mkdir(parents=True)
-        self._link(draft)
+        disk.ensure_line(draft / "commondir", str(self._repository.common_dir))
         self._point(draft, head)
+        self._link(draft)
         with self._repository.locks.worktrees:
             self.git_dir.parent.mkdir(exist_ok=True)
             disk.erase(self.git_dir)

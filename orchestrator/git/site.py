@@ -83,7 +83,7 @@ class Site:
         if commit is None and position.branch_tip is None and start is not None:
             (commit,) = self.repository.resolve(f"{start}^{{commit}}")
         commit = commit or position.commit(self.repository, position.tree, KEPT_MESSAGE)
-        if checkouts_of(self.repository, record.branch):
+        if _was_taken(record, position.branch_tip) or checkouts_of(self.repository, record.branch):
             record.branch = refs.free_branch(record.branch, refs.branches(self.repository))
             self.check_out(record, commit, None)
         else:
@@ -92,7 +92,8 @@ class Site:
     def check_out(self, record: Record, commit: str, branch_tip: str | None) -> None:
         """Overwrites the files, so any work among them must be in a commit by now."""
         self._refuse_if_borrowed(record)
-        record.checking_out, record.set_up, record.before_setup = commit, False, None
+        record.checking_out, record.checking_out_from = commit, branch_tip
+        record.set_up, record.before_setup = False, None
         record.traces = SetupTraces(record.traces.made if self.has_files() else frozenset())
         self.save(record)
         self._finish_check_out(record, commit, branch_tip)
@@ -117,7 +118,7 @@ class Site:
         ref = None
         if self.has_files():
             disk.unlock(self.path)
-            self.index.load("--empty")
+            self.index.load(self.repository.git("mktree").text)
             self.index.take_in_files(SetupTraces())
             tree = self.index.write_tree()
             ref = f"{ref_prefix.rstrip('/')}/{tree[:12]}"
@@ -133,7 +134,8 @@ class Site:
         self.registration.remove()
         if record is not None and not checkouts_of(self.repository, record.branch):
             ref = branch_ref(record.branch)
-            if tip := self.repository.resolve(ref)[0]:
+            (tip,) = self.repository.resolve(ref)
+            if tip is not None and not _was_taken(record, tip):
                 refs.delete_ref(self.repository, ref, tip)
         disk.erase(self._trash)
         disk.erase(self.private_dir)
@@ -154,6 +156,12 @@ class Site:
                 f"the card's branch {record.branch} is checked out in {checkout.place}",
                 "run `git switch --detach` there, so that the branch can move",
             )
+
+
+def _was_taken(record: Record, branch_tip: str | None) -> bool:
+    """Whether someone else made or moved the branch while a checkout stood interrupted."""
+    expected = (None, record.checking_out, record.checking_out_from)
+    return record.checking_out is not None and branch_tip not in expected
 
 
 def _key(repository: Repository, path: Path) -> str:

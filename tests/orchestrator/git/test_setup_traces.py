@@ -1,0 +1,79 @@
+import pytest
+
+from tests.orchestrator.git.desk import KEPT, commit_in, write
+
+INSTALL = {
+    "node_modules/x/index.js": "x",
+    "we[i]rd */x": "x",
+    "lock": "1",
+    "a.txt": "set-up\n",
+    "b.txt": None,
+}
+
+
+def set_up(tree, files):
+    tree.before_setup()
+    write(tree.path, files)
+    tree.mark_set_up()
+
+
+@pytest.mark.parametrize("agent_commits", [False, True])
+def test_what_set_up_wrote_is_not_the_agents_diff_even_after_a_restart(desk, agent_commits):
+    set_up(desk.card(), INSTALL)
+    tree = desk.worktree()
+    write(tree.path, {"new": "x", "node_modules/cache": "x", "lock": "2", "weird x/y": "x"})
+    if agent_commits:
+        commit_in(tree.path, {})
+    work = tree.commit("Work", "main")
+    assert desk.touched(work) == {"new", "weird x/y"}
+    assert (tree.path / "a.txt").read_text() == "set-up\n"
+    assert tree.remove(KEPT, work.commit) is None
+
+
+def test_a_tracked_file_that_the_agent_changes_further_is_the_agents(desk):
+    tree = desk.card()
+    set_up(tree, INSTALL)
+    write(tree.path, {"a.txt": "set-up\nagent\n"})
+    assert desk.touched(tree.commit("Work", "main")) == {"a.txt"}
+
+
+def test_uncommitted_edits_stay_the_agents_when_set_up_runs_again(desk):
+    tree = desk.card()
+    set_up(tree, INSTALL)
+    write(tree.path, {"src/app.py": "agent", "pkg/mine": "agent"})
+    set_up(tree, {"a.txt": "again\n", "pkg/generated": "x", "src/app.py": "overwritten"})
+    work = tree.commit("Work", "main")
+    assert desk.touched(work) == {"src/app.py", "pkg/mine"}
+    assert desk.show(work.commit, "src/app.py") == "agent"
+
+
+def test_set_up_alone_neither_pins_a_worktree_nor_is_set_aside(desk):
+    tree = desk.card()
+    set_up(tree, INSTALL)
+    assert tree.set_aside(KEPT, "main") is None
+    assert not tree.open("main", "feature/card").fresh
+    newer = desk.commit({"a.txt": "newer\n", "lock": "tracked now"})
+    assert tree.open("main", "feature/card").fresh
+    assert (tree.path / "node_modules/x/index.js").exists()
+    write(tree.path, {"lock": "agent"})
+    work = tree.commit("Work", "main")
+    assert (work.base_commit, desk.touched(work)) == (newer, {"lock"})
+
+
+def test_a_set_up_that_was_cut_short_runs_again_and_leaves_nothing_in_the_diff(desk):
+    tree = desk.worktree()
+    tree.open("main", "feature/card")
+    tree.before_setup()
+    write(tree.path, INSTALL)
+    assert desk.worktree().open("main", "feature/card").fresh
+    set_up(tree, {"more": "x"})
+    assert not tree.commit("Nothing", "main").changed
+
+
+def test_a_project_without_set_up_costs_no_process(desk, processes):
+    tree = desk.worktree()
+    tree.open("main", "feature/card")
+    processes.count = 0
+    desk.worktree().mark_set_up(ran=False)
+    assert processes.count == 0
+    assert not tree.open("main", "feature/card").fresh
