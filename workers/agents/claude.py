@@ -98,18 +98,16 @@ class Claude:
     def _settings(self, launch: Launch) -> dict[str, object]:
         """The sandbox binds commands; the permission rules bind claude's own file tools."""
         specs, hidden = launch.spec_dir.resolve(), unreadable(launch)
-        needed = [specs, *writable(launch)]
         # Left alone, claude lets commands write to the repository behind a worktree, the user's branches too.
-        read_only = [path for path in (shared_git_dir(launch.worktree),) if path]
+        repository = shared_git_dir(launch.worktree)
+        read_only = [repository, launch.worktree.resolve() / ".git"] if repository else []
         if specs not in writable(launch):
             read_only.append(specs)
-        # A rule that denies has no exceptions, so a folder around the agent's own gets none.
-        denied = [path for path in hidden if not any(own.is_relative_to(path) for own in needed)]
-        secrets = sorted(model_credentials(self._environment) & self._environment.keys())
+        secrets = sorted(model_credentials(self._environment))
         return {
             "permissions": {
                 "allow": [f"Read(/{specs}/**)"],
-                "deny": [f"Read(/{path}{'/**' if path.is_dir() else ''})" for path in denied],
+                "deny": [f"Read(/{path}{'/**' if path.is_dir() else ''})" for path in hidden],
             },
             "sandbox": {
                 "enabled": True,
@@ -120,7 +118,6 @@ class Claude:
                 "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in secrets]},
                 "filesystem": {
                     "denyRead": [str(path) for path in hidden],
-                    "allowRead": [str(own) for own in needed if any(map(own.is_relative_to, hidden))],
                     "denyWrite": [str(path) for path in read_only],
                 },
             },

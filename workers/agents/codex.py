@@ -66,8 +66,7 @@ class Codex:
         if not thread_id:
             return Usage(), self._resumed
         earlier = self._resumed.total if self._resumed and self._resumed.id == thread_id else Usage()
-        # Only a completed turn reports its tokens in the stream.
-        total = fullest(earlier, self._stream.total if self._stream.total.tokens else self._saved(thread_id))
+        total = fullest(earlier, self._stream.total, self._saved(thread_id))
         return since(earlier, total), Conversation(Runtime.CODEX, thread_id, total)
 
     def check(self) -> list[Finding]:
@@ -81,7 +80,7 @@ class Codex:
         """A permission profile, since `workspace-write` can hide nothing and leaves /tmp writable."""
         temporary = launch.spool_dir / "tmp"
         temporary.mkdir(exist_ok=True)
-        access = {":root": "read", str(launch.spec_dir.resolve()): "read"}
+        access = {":root": "read"}
         access |= {str(path): "none" for path in unreadable(launch)}
         access |= {str(path): "write" for path in writable(launch)}
         hidden = sorted(model_credentials(self._environment))
@@ -121,14 +120,18 @@ class Codex:
         return ask(self._environment, "codex", "login", "status").finding("codex login", LOGIN_REMEDY)
 
     def _saved(self, thread_id: str) -> Usage:
+        """Only a completed turn has tokens in the stream, and a killed one's total lacks an answer."""
         total = Usage()
+        answers: dict[str, Usage] = {}
         pattern = f"sessions/*/*/*/rollout-*-{glob.escape(thread_id)}.jsonl"
         for rollout in sorted(codex_home(self._environment).glob(pattern)):
             for record in records_in(rollout):
                 match record:
                     case {"payload": {"type": "token_count", "info": {"total_token_usage": dict(fields)}}}:
                         total = fullest(total, codex_usage(fields))
-        return total
+                    case {"payload": {"response_id": str(answer), "usage": dict(fields)}}:
+                        answers[answer] = codex_usage(fields)
+        return fullest(total, sum(answers.values(), Usage()))
 
 
 def _overrides(settings: Mapping[str, object]) -> list[str]:

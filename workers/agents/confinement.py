@@ -15,8 +15,13 @@ def writable(launch: Launch) -> list[Path]:
 
 
 def unreadable(launch: Launch) -> list[Path]:
+    """Codex cannot show a folder inside a hidden one, so one around the agent's own is hidden by entry."""
     logins = [path for path in login_files(launch.environment) if path.exists()]
+    own = [launch.spec_dir.resolve(), *writable(launch)]
+    needed = {*own, *(parent for folder in own for parent in folder.parents)}
     paths = {path.resolve() for path in (*launch.private, *logins)}
+    paths |= {entry.resolve() for folder in paths & needed for entry in folder.iterdir()}
+    paths -= needed
     # A sandbox cannot mount over a path inside a folder that it has already hidden.
     return sorted(path for path in paths if paths.isdisjoint(path.parents))
 
