@@ -118,9 +118,10 @@ class RunEnded(Event, frozen=True):
 
 
 class RetryScheduled(Event, frozen=True):
-    """The card keeps its slot, and backs off."""
+    """The card keeps its slot, and backs off. `why` is for a fault not its own, such as a full disk."""
 
     retry_at: int
+    why: str = ""
 
 
 class RetryDue(Event, frozen=True):

@@ -75,7 +75,7 @@ def position_at(db: sa.Connection, at: int) -> int:
 
 def _select(
     columns: Sequence[Any], after: int, until: int | None, project_id: str | None, stream: str | None
-) -> sa.Select[Any]:
+) -> sa.Select[*tuple[Any, ...]]:
     # Adding 0 keeps the planner on the stream's index, whose order is that of the positions too.
     position = _c.position + 0 if stream else _c.position
     query = sa.select(*columns).where(position > after).order_by(_c.version if stream else _c.position)

@@ -43,12 +43,13 @@ class Stage(StrEnum):
 
 
 class Outcome(StrEnum):
-    """How a run ended. Only the first two use up an attempt."""
+    """How a run ended. Only the first two use up an attempt. Only a landing can be `REFUSED`."""
 
     SUCCEEDED = "succeeded"
     FAILED = "failed"
     INTERRUPTED = "interrupted"
     STOPPED = "stopped"
+    REFUSED = "refused"
 
 
 class Outage(StrEnum):

@@ -70,6 +70,10 @@ class Verdict(Struct, frozen=True, gc=False):
     comments: str
     changes: tuple[str, ...] = ()
 
+    @property
+    def has_words(self) -> bool:
+        return bool(self.comments or self.changes)
+
 
 class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
     id: str

@@ -204,7 +204,7 @@ def _run_ended(card: Card, event: cards.RunEnded, at: int, actor: str, position:
 
 @_on
 def _retry_scheduled(card: Card, event: cards.RetryScheduled, at: int, actor: str, position: int) -> None:
-    card.retry_at = event.retry_at
+    card.retry_at, card.error = event.retry_at, event.why or card.error
 
 
 @_on

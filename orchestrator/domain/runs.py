@@ -39,7 +39,7 @@ def end_run(
         return False
     # Once the base has moved, the landing is a fact, whoever has asked to stop it.
     if run.stopping and not isinstance(result, cards.CardLanded):
-        ended, result = structs.replace(ended, outcome=Outcome.STOPPED), None
+        ended, result = structs.replace(ended, outcome=Outcome.STOPPED, detail=""), None
     decision.record(card, [ended, result] if result else [ended], actor, run.position)
     if not run.stopping:
         decision.record(card, _next_attempt(card, ending, decision.now, backoff_ms), SCHEDULER, decision.last)
@@ -60,4 +60,4 @@ def _next_attempt(card: Card, ending: Ending, now: int, backoff_ms: int | None) 
             return [cards.CardFailed(ending.ended.detail)]
         wait_ms = FIRST_BACKOFF_MS * 2 ** (card.failures - 1) if backoff_ms is None else backoff_ms
         return [cards.RetryScheduled(now + wait_ms)]
-    return [] if ending.wait_ms is None else [cards.RetryScheduled(now + ending.wait_ms)]
+    return [] if ending.wait_ms is None else [cards.RetryScheduled(now + ending.wait_ms, ending.ended.detail)]

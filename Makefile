@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The versions that the adapters are tested against.
+AGENTS := @openai/codex@0.177.4 @anthropic-ai/claude-code@2.1.358
+
+.PHONY: install dev demo test test-all test-outside lint bench
+
+install: .venv/installed
+dev: .venv/installed-dev
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev,bench]'
+	touch $@
+
+.tools/agents/installed: Makefile
+	mkdir -p $(@D)
+	npm install --prefix $(@D) --no-audit --no-fund --no-package-lock --ignore-scripts $(AGENTS)
+	touch $@
+
+demo: install
+	$(BIN)/helix demo
+
+test: dev
+	$(BIN)/pytest -q -n 4
+
+test-outside: dev .tools/agents/installed
+	$(BIN)/pytest -q -n 3 -m outside
+
+test-all: test test-outside
+
+lint: dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: dev
+	$(BIN)/python -m benchmarks

@@ -1,0 +1,71 @@
+"""Listening sockets, and the thread that serves them."""
+
+import asyncio
+import contextlib
+import os
+import socket
+import threading
+from collections.abc import Iterator
+
+import uvicorn
+from fastapi import FastAPI
+
+from events.errors import HelixError
+from orchestrator.home import SOCKET, Home
+
+SHUTDOWN_SECONDS = 5
+
+
+@contextlib.contextmanager
+def owner_socket(home: Home) -> Iterator[socket.socket]:
+    """Call it before any thread starts: it changes the working directory and the umask for a moment."""
+    home.socket.unlink(missing_ok=True)
+    with socket.socket(socket.AF_UNIX) as listener:
+        umask = os.umask(0o177)
+        try:
+            with contextlib.chdir(home.root):
+                listener.bind(SOCKET)
+        finally:
+            os.umask(umask)
+        listener.listen(1024)
+        try:
+            yield listener
+        finally:
+            home.socket.unlink(missing_ok=True)
+
+
+def loopback_socket(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise HelixError(f"cannot listen on port {port}: {cause}", "choose another with --port") from None
+
+
+@contextlib.contextmanager
+def serving(*pairs: tuple[FastAPI, socket.socket]) -> Iterator[None]:
+    servers = [(_server(app), listener) for app, listener in pairs]
+
+    async def serve() -> None:
+        await asyncio.gather(*(server.serve([listener]) for server, listener in servers))
+
+    thread = threading.Thread(target=lambda: asyncio.run(serve()), name="api", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        for server, _ in servers:
+            server.should_exit = True
+        thread.join(SHUTDOWN_SECONDS * 2)
+
+
+def _server(app: FastAPI) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+    )
+    return uvicorn.Server(config)

@@ -1,0 +1,94 @@
+"""A board and a card as text."""
+
+from typing import Any
+
+import click
+
+from orchestrator.cli.output import one_line, plain
+
+Json = dict[str, Any]
+
+ICONS = {"backlog": "📋", "planning": "📝", "implementation": "🔨", "pull_request": "🔀", "done": "✅"}
+
+
+def lanes_line(project: Json) -> str:
+    return " · ".join(
+        f"{name} {lane['count']}/{lane['limit'] or '∞'}" for name, lane in project["lanes"].items()
+    )
+
+
+def board_text(project: Json, cards: list[Json]) -> str:
+    lines = [f"{click.style(one_line(project['name']), bold=True)}  {lanes_line(project)}"]
+    lines += [click.style(one_line(pause), fg="yellow") for pause in project["pauses"]]
+    for column, icon in ICONS.items():
+        members = [card for card in cards if card["column"] == column]
+        lines += ["", click.style(f"{icon} {column} ({len(members)})", bold=True)]
+        for card in members:
+            lines += _entry(card)
+    return "\n".join(lines)
+
+
+def _entry(card: Json) -> list[str]:
+    facts = [
+        card["id"],
+        f"#{card['task_number']}",
+        f"status: {card['status']}",
+        f"priority: {card['priority']}",
+    ]
+    if card["labels"]:
+        facts.append(one_line(f"labels: {', '.join(card['labels'])}"))
+    lines = [f"  • {one_line(card['name'])}", f"    {' | '.join(facts)}"]
+    if reason := card.get("queue_reason"):
+        lines.append(click.style(f"    ⏳ {one_line(reason)}", fg="yellow"))
+    elif card["status"].endswith("_failed") and "metadata" in card:
+        lines.append(click.style(f"    ❌ {one_line(card['metadata']['error'].splitlines()[0])}", fg="red"))
+    return lines
+
+
+def usage_text(usage: Json) -> str:
+    cost = "cost not reported" if usage["cost_usd"] is None else f"${usage['cost_usd']:.4f}"
+    return (
+        "{input_tokens:,} tokens in ({cached_tokens:,} cached), {output_tokens:,} out, ".format(**usage)
+        + cost
+    )
+
+
+def card_text(card: Json) -> str:
+    run = card.get("run")
+    fields = {
+        "ID": card["id"],
+        "Number": card["task_number"],
+        "Project": card["project_id"],
+        "Column": card["column"],
+        "Status": card["status"],
+        "Priority": card["priority"],
+        "Type": card["type"],
+        "Labels": ", ".join(card["labels"]),
+        "Agent": card.get("agent"),
+        "Waiting": card.get("queue_reason"),
+        "Run": run and f"{run['id']} ({run['stage']}, attempt {run['attempt']})",
+        "Depends on": ", ".join(
+            f"#{d['task_number']} {d['name']} ({d['status']})" for d in card.get("depends_on", ())
+        ),
+        "Branch": card.get("branch_name"),
+        "Worktree": card.get("worktree"),
+        "Merged as": card.get("merge_commit_hash"),
+        "Kept work": ", ".join(card.get("kept_refs", ())),
+        "Usage": card.get("usage") and usage_text(card["usage"]),
+        "Created": card["created_at"],
+        "Updated": card["updated_at"],
+    }
+    sections = {
+        "Last error": card.get("metadata", {}).get("error"),
+        "Notices": "\n".join(card.get("notices", ())),
+        "Description": card["description"],
+        "requirements.md": card["requirements_spec"],
+        "design.md": card["technical_design"],
+        "tasks.md": card["implementation_plan"],
+    }
+    lines = [click.style(one_line(card["name"]), bold=True)]
+    lines += [f"{name + ':':<11} {one_line(str(value))}" for name, value in fields.items() if value]
+    for title, text in sections.items():
+        if text:
+            lines += ["", click.style(title, bold=True), plain(text.rstrip())]
+    return "\n".join(lines)

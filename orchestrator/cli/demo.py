@@ -1,0 +1,111 @@
+"""`helix demo`: a small app's backlog, drained by the real service in a scratch home."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import click
+
+from events.errors import HelixError
+from orchestrator.cli.client import send
+from orchestrator.cli.output import show, tell
+from orchestrator.cli.programs import program
+from orchestrator.home import Home
+
+POLL_SECONDS = 0.15
+
+
+@click.command()
+@click.option(
+    "--agent", type=click.Choice(["codex", "claude"]), help="Use the real agent, on your own account."
+)
+@click.option(
+    "--keep", type=click.Path(file_okay=False, path_type=Path), help="Work in this folder, and keep it."
+)
+def demo(agent: str | None, keep: Path | None) -> None:
+    """Watch a backlog drain by itself, in a scratch home and repository."""
+    from events.config import Runtime
+    from orchestrator.cli import demo_view
+    from orchestrator.demo import scenario
+
+    runtime = {"codex": Runtime.CODEX, "claude": Runtime.CLAUDE, None: Runtime.COMMAND}[agent]
+    # The demo must never touch the user's own log or queue.
+    for name in ("HELIX_DATABASE_URL", "HELIX_REDIS_URL", "HELIX_URL"):
+        os.environ.pop(name, None)
+    with nullcontext(keep) if keep else tempfile.TemporaryDirectory(prefix="helix-demo-") as place:
+        folder = Path(place).resolve()
+        file = scenario.create_demo(folder, runtime)
+        home = Home(folder / "home")
+
+        def call(operation: str, **arguments: Any) -> Any:
+            return json.loads(send(home, operation, arguments))
+
+        if agent:
+            tell(f"The real {agent} works on these cards, on your account. The demo passes the gates.")
+        else:
+            tell("The agent is a script, and no model is called. The service, git and the tests are real.")
+        began = time.monotonic()
+        with _service(home, folder / "service.log") as service, demo_view.watching() as watch:
+            project = call(
+                "applying.apply", text=file.read_text("utf-8"), source=file.name, folder=str(folder)
+            )
+            while True:
+                board = call("reading.board", project=project["project_id"])
+                watch(board)
+                if all(card["status"] == "done" for card in board["cards"]):
+                    break
+                _check_it_can_go_on(board, service)
+                for card in (card for card in board["cards"] if card["status"] == "spec_review"):
+                    reject = card["name"] == scenario.REJECTED_TITLE and not card["spec_revision_count"]
+                    comments = scenario.REJECTION_COMMENTS if reject else ""
+                    call("cards.judge", card=card["id"], approved=not reject, comments=comments)
+                time.sleep(POLL_SECONDS)
+            demo_timings = [(card, call("reading.progress", card=card["id"])) for card in board["cards"]]
+        demo_view.show_timings(demo_timings)
+        show(f"\n$ git log --oneline\n{_git_log(folder / scenario.APP_NAME)}")
+        show(f"All {len(demo_timings)} cards merged in {time.monotonic() - began:.1f} s.")
+        if keep:
+            tell(f"Look around with: HELIX_HOME={home.root} helix replay 1")
+
+
+@contextmanager
+def _service(home: Home, log: Path) -> Iterator[subprocess.Popen[bytes]]:
+    environment = os.environ | {"HELIX_HOME": str(home.root), "HELIX_PORT": "0"}
+    with (
+        log.open("wb") as output,
+        subprocess.Popen(
+            program("serve"), env=environment, stdin=subprocess.DEVNULL, stderr=output
+        ) as service,
+    ):
+        try:
+            while not home.socket.exists():
+                if service.poll() is not None:
+                    raise HelixError(f"the service did not start:\n{log.read_text('utf-8').strip()}")
+                time.sleep(0.02)
+            yield service
+        finally:
+            service.terminate()
+
+
+def _check_it_can_go_on(board: dict[str, Any], service: subprocess.Popen[bytes]) -> None:
+    if service.poll() is not None:
+        raise HelixError("the demo's service has ended")
+    for pause in board["project"]["pauses"]:
+        raise HelixError(f"the demo cannot go on. {pause}", "`helix doctor` checks the agents")
+    for card in board["cards"]:
+        if card["status"].endswith("_failed"):
+            raise HelixError(
+                f'"{card["name"]}" failed: {card["metadata"]["error"]}', "--keep keeps its transcripts"
+            )
+
+
+def _git_log(repository: Path) -> str:
+    from orchestrator.git.repository import open_repository
+
+    return open_repository(str(repository)).git("log", "--oneline", "--no-color", "main").text + "\n"

@@ -1,0 +1,48 @@
+"""The `helix` command. A subcommand's module is imported only when it is used."""
+
+import importlib
+
+import click
+
+from orchestrator.cli.output import reporting_errors
+
+COMMANDS = {
+    "init": "setup:init",
+    "apply": "setup:apply",
+    "doctor": "programs:doctor",
+    "serve": "programs:serve",
+    "demo": "demo:demo",
+    "project": "projects:project",
+    "spectask": "spectask:spectask",
+    "pause": "projects:pause",
+    "resume": "projects:resume",
+    "logs": "logs:logs",
+    "events": "events:events",
+}
+ALIASES = {"st": "spectask", "p": "project", "proj": "project"}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        module, _, name = COMMANDS.get(ALIASES.get(cmd_name, cmd_name), "").partition(":")
+        return getattr(importlib.import_module(f"{__package__}.{module}"), name) if module else None
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="helix-orchestrator", message="helix %(version)s")
+def helix() -> None:
+    """Drain a kanban board with coding agents.
+
+    \b
+      helix init && helix apply -f project.yaml && helix serve
+    """
+
+
+def main() -> None:
+    with reporting_errors():
+        helix(prog_name="helix")

@@ -1,0 +1,38 @@
+"""Commands that are programs of the `workers` package, which the CLI does not import."""
+
+import os
+import sys
+from typing import NoReturn
+
+import click
+
+from orchestrator.cli.options import project_option
+
+
+def program(*arguments: str) -> list[str]:
+    # -P keeps the working directory, which may have an `events` or `workers` of its own, off sys.path.
+    return [sys.executable, "-P", "-m", "workers", *arguments]
+
+
+def _become(*arguments: str) -> NoReturn:
+    os.execv(sys.executable, program(*arguments))
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), help="Loopback port for /healthz.  [default: 8080]")
+@click.option("--workers", type=click.IntRange(1, 1024), help="Agents that may run at once.  [default: 8]")
+def serve(port: int | None, workers: int | None) -> None:
+    """Run the service, which pulls cards and lands their work."""
+    given = {"HELIX_PORT": port, "HELIX_WORKERS": workers}
+    os.environ.update({name: str(value) for name, value in given.items() if value is not None})
+    _become("serve")
+
+
+@click.command()
+@project_option
+def doctor(project: str | None) -> None:
+    """Check everything that a night's work needs, and say how to mend what fails.
+
+    It also runs each project's set-up and `verify` in a fresh worktree. No agent is paid.
+    """
+    _become("doctor", project or "")

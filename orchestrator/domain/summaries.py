@@ -1,0 +1,48 @@
+"""One line on each event, for people."""
+
+from events import cards, projects
+from events.event import Event
+from events.values import Stage
+from orchestrator.domain.times import span, stamp
+from orchestrator.domain.waits import first_line
+
+
+def summary(event: Event) -> str:
+    match event:
+        case cards.CardCreated(number=number, name=name):
+            return f"#{number} {name}"
+        case cards.CardStarted(now=True):
+            return "past the review and landing limits"
+        case cards.CardMoved(status):
+            return f"to {status}"
+        case cards.DependencyMet(dependency) | cards.DependencyReopened(dependency):
+            return dependency
+        case cards.RunDispatched(_, stage, attempt, agent, waited_ms):
+            what = "landing" if stage is Stage.LAND else f"{stage}, attempt {attempt}, {agent}"
+            waits = ", ".join(f"{span(ms / 1000)} for {kind}" for kind, ms in waited_ms.items())
+            return f"{what}; had waited {waits}" if waits else what
+        case cards.RunClaimed(_, worker):
+            return f"by {worker}"
+        case cards.AgentLaunched(_, pid, branch):
+            return f"process {pid}, on {branch}"
+        case cards.RunEnded(outcome=outcome, detail=detail, agent_ms=agent_ms):
+            head = f"{outcome} after {span(agent_ms / 1000)}" if agent_ms else outcome
+            return f"{head}: {first_line(detail)}" if detail else head
+        case cards.RetryScheduled(retry_at):
+            return f"for {stamp(retry_at)}"
+        case cards.SpecRejected(comments, changes) | cards.WorkRejected(comments, changes):
+            return first_line("; ".join(filter(None, (comments, *changes))))
+        case cards.WorkSubmitted(commit, _, message):
+            return f"{commit[:12]} {first_line(message)}"
+        case cards.LandingPrepared(commit) | cards.CardLanded(commit):
+            return commit[:12]
+        case cards.WorktreeCleared(kept_ref) if kept_ref:
+            return f"its work is kept as {kept_ref}"
+        case projects.ProjectConfigured(config):
+            return config.name
+        case projects.AgentPaused(agent, outage, detail):
+            return f"{agent} ({outage}): {first_line(detail)}"
+        case projects.AgentResumed(agent, why):
+            return f"{agent}: {why}"
+    named = ("cause", "problem", "detail", "reason", "text", "comments", "command", "agent")
+    return next((first_line(text) for name in named if (text := getattr(event, name, ""))), "")

@@ -1,0 +1,67 @@
+"""Where everything lives under `HELIX_HOME`, and the lock that says who may write there."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from events.errors import HelixError
+
+SOCKET = "helix.sock"
+"""Bound and reached by this relative name, since a socket's whole path may hold only about 100 bytes."""
+
+
+class Home:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.database = root / "helix.db"
+        self.socket = root / SOCKET
+        self.runs = root / "runs"
+        self.scratch = root / "scratch"
+
+    @classmethod
+    def from_environment(cls) -> "Home":
+        if given := os.environ.get("HELIX_HOME"):
+            return cls(Path(given).expanduser().resolve())
+        import platformdirs
+
+        return cls(platformdirs.user_data_path("helix-orchestrator"))
+
+    def create(self) -> None:
+        try:
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise HelixError(
+                f"cannot make the folder {self.root}: {error.strerror}", "set HELIX_HOME to a folder of yours"
+            ) from error
+
+    def worktree(self, card_id: str) -> Path:
+        return self.root / "worktrees" / card_id
+
+    def verify_tree(self, card_id: str) -> Path:
+        return self.root / "verify" / card_id
+
+    def spec_dir(self, card_id: str) -> Path:
+        return self.root / "specs" / card_id
+
+    def run_dir(self, card_id: str, run_id: str) -> Path:
+        return self.runs / card_id / run_id
+
+    def run_log(self, card_id: str, run_id: str) -> Path:
+        return self.run_dir(card_id, run_id) / "log.txt"
+
+    @contextmanager
+    def locked(self, name: str = "home", *, exclusive: bool) -> Iterator[bool]:
+        """Tries once, and gives whether it got the lock. The kernel frees it when its holder dies."""
+        self.create()
+        descriptor = os.open(self.root / f"{name}.lock", os.O_RDONLY | os.O_CREAT, 0o600)
+        try:
+            try:
+                fcntl.flock(descriptor, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+                held = True
+            except BlockingIOError:
+                held = False
+            yield held
+        finally:
+            os.close(descriptor)

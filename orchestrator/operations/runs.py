@@ -1,0 +1,89 @@
+"""What workers and chores write. These are no operations of any interface: no caller can reach them."""
+
+from collections.abc import Callable, Sequence
+
+from events import cards
+from events.event import Event
+from orchestrator.domain import bounds, runs, scheduler
+from orchestrator.domain.card import Card
+from orchestrator.domain.decision import SERVICE
+from orchestrator.domain.drafts import Draft
+from orchestrator.domain.project import Project
+from orchestrator.operations.cards import add_card
+from orchestrator.operations.engine import Engine, Transaction
+from orchestrator.projections import queries
+
+MOST_PROPOSALS = 20
+
+
+def claim(engine: Engine, card_id: str, run_id: str, worker: str) -> tuple[Card, Project] | None:
+    """None for a duplicate job, or for a run that was called off."""
+    with engine.write(pull=False) as transaction:
+        card = transaction.board.card(card_id)
+        if not card.run or not (events := runs.claim(card, run_id, worker)):
+            return None
+        transaction.record(card, events, SERVICE, card.run.position)
+        return card, transaction.board.project(card.project_id)
+
+
+def note(engine: Engine, card_id: str, run_id: str, events: Sequence[Event]) -> bool:
+    """Records how a run is getting on. False, with nothing recorded, if it has been told to stop."""
+    with engine.write(pull=False) as transaction:
+        card = transaction.board.card(card_id)
+        if not card.run or card.run.id != run_id or card.run.stopping:
+            return False
+        transaction.record(card, events, SERVICE, card.run.position)
+        return True
+
+
+def finish(engine: Engine, card_id: str, ending: runs.Ending, proposals: Sequence[Draft] = ()) -> None:
+    """Frees the run's slot, and pulls the next card in the same transaction."""
+    with engine.write() as transaction:
+        card = transaction.board.card(card_id)
+        run = card.run
+        actor = f"agent:{run.agent}" if run and run.agent and ending.result else SERVICE
+        if (
+            runs.end_run(transaction, card, ending, actor, engine.settings.backoff_ms)
+            and run
+            and not run.stopping
+        ):
+            _file(transaction, card, proposals, actor)
+
+
+def _file(transaction: Transaction, by: Card, proposals: Sequence[Draft], actor: str) -> None:
+    project = transaction.board.project(by.project_id)
+    for proposal in proposals[:MOST_PROPOSALS]:
+        title = " ".join(proposal.title.replace("\0", "").split())[: bounds.TITLE_CHARACTERS]
+        description = proposal.description.replace("\0", "")[: bounds.TEXT_CHARACTERS]
+        draft = Draft(title, description, key=f"proposed:{title.casefold()}")
+        if title and not queries.card_keyed(transaction.board, project.id, draft.key):
+            add_card(
+                transaction,
+                project,
+                draft,
+                actor,
+                number=queries.next_number(transaction.board),
+                proposed=True,
+            )
+
+
+def change_card(engine: Engine, card_id: str, rule: Callable[[Card], Sequence[Event]]) -> None:
+    with engine.write() as transaction:
+        card = transaction.board.card(card_id)
+        transaction.record(card, rule(card), SERVICE)
+
+
+def change_project(engine: Engine, project_id: str, rule: Callable[[Project], Sequence[Event]]) -> None:
+    with engine.write() as transaction:
+        project = transaction.board.project(project_id)
+        transaction.record(project, rule(project), SERVICE)
+
+
+def unblock(engine: Engine, card_id: str) -> None:
+    change_card(engine, card_id, lambda card: [cards.LandingUnblocked()] if card.blocked else [])
+
+
+def wake(engine: Engine) -> None:
+    """Ends the back-offs and pauses whose time has come."""
+    with engine.write() as transaction:
+        scheduler.wake(transaction, *queries.due(transaction.board, transaction.now))

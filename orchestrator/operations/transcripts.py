@@ -1,0 +1,59 @@
+"""Reading what a card's runs wrote, a piece at a time."""
+
+import codecs
+
+from events import cards, log
+from orchestrator.domain.times import stamp
+from orchestrator.operations.naming import find_card
+from orchestrator.operations.registry import Call, operation
+from orchestrator.operations.views import Json, usage_view, wait_now
+
+PIECE_BYTES = 1 << 20
+
+
+@operation
+def runs(call: Call, card: str) -> Json:
+    """The card's runs, oldest first, and why no run is under way if none is."""
+    found_runs: dict[str, Json] = {}
+    with call.engine.read() as board:
+        found = find_card(board, card)
+        wait = wait_now(board, found, call.engine.trouble())
+        for recorded in log.read(board.db, stream=found.id, types=["RunDispatched", "RunEnded"]):
+            match recorded.event:
+                case cards.RunDispatched(run_id, stage, attempt, agent):
+                    found_runs[run_id] = {
+                        "id": run_id,
+                        "stage": stage,
+                        "attempt": attempt,
+                        "agent": agent,
+                        "started_at": stamp(recorded.at),
+                        "outcome": None,
+                        "transcript": str(call.engine.home.run_log(found.id, run_id)),
+                    }
+                case cards.RunEnded() as ended:
+                    found_runs[ended.run_id] |= {
+                        "outcome": ended.outcome,
+                        "detail": ended.detail,
+                        "working_seconds": ended.agent_ms / 1000,
+                        "usage": usage_view(ended.usage),
+                    }
+    return {
+        "card_id": found.id,
+        "runs": list(found_runs.values()),
+        "done": found.done,
+        "wait": wait and {"cause": wait.cause, "text": wait.text},
+    }
+
+
+@operation
+def piece(call: Call, card: str, run: str, offset: int = 0, raw: bool = False) -> Json:
+    """Text from a byte offset, and the offset to ask for next."""
+    with call.engine.read() as board:
+        folder = call.engine.home.run_dir(find_card(board, card).id, run)
+    path = folder / ("stream.jsonl" if raw else "log.txt")
+    if not run.isidentifier() or not path.exists():
+        return {"text": "", "offset": offset}
+    with path.open("rb") as file:
+        file.seek(max(offset, 0))
+        text, used = codecs.utf_8_decode(file.read(PIECE_BYTES), "replace")
+    return {"text": text, "offset": offset + used}

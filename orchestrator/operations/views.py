@@ -1,0 +1,138 @@
+"""Cards, projects and events as JSON. A card's keys are those of the Helix board's tasks, and a few more."""
+
+from typing import Any
+
+import msgspec
+
+from events.event import Recorded
+from events.values import Stage, Usage
+from orchestrator.domain.board import State
+from orchestrator.domain.card import Card, Lane
+from orchestrator.domain.project import Project
+from orchestrator.domain.status import COLUMNS, status_of
+from orchestrator.domain.summaries import summary
+from orchestrator.domain.times import stamp
+from orchestrator.domain.waits import NOT_QUEUED, Cause, Wait, agent_wait, wait_of
+
+Json = dict[str, Any]
+
+
+def wait_now(board: State, card: Card, trouble: Wait | None) -> Wait | None:
+    """The log's reason, unless all that the card needs is a worker and we know why there is none."""
+    wait = wait_of(card, board.project(card.project_id), lambda other: board.card(other).name)
+    if trouble is None:
+        return wait
+    if card.run and card.run.worker:
+        if trouble.cause is not Cause.NO_SERVICE:
+            return wait if trouble.cause is Cause.NO_REDIS else trouble
+        text = "its last one died, and no service is running (`helix serve` carries on from there)"
+        return Wait(Cause.NO_SERVICE, f"Waiting for a worker: {text}")
+    return trouble if wait and wait.cause is Cause.WORKER else wait
+
+
+def queue_reason(wait: Wait | None) -> str | None:
+    return wait.text if wait and wait.cause not in NOT_QUEUED else None
+
+
+def usage_view(usage: Usage) -> Json:
+    view = msgspec.structs.asdict(usage)
+    return view | {"cost_usd": usage.cost_usd and round(usage.cost_usd, 6)}
+
+
+def card_view(board: State, card: Card, trouble: Wait | None = None) -> Json:
+    status, spec = status_of(card), card.spec
+    view: Json = {
+        "id": card.id,
+        "project_id": card.project_id,
+        "task_number": card.number,
+        "name": card.name,
+        "description": card.description,
+        "type": card.type,
+        "priority": card.priority,
+        "status": status,
+        "column": COLUMNS[status],
+        "original_prompt": card.description,
+        "requirements_spec": spec.requirements if spec else "",
+        "technical_design": spec.design if spec else "",
+        "implementation_plan": spec.tasks if spec else "",
+        "spec_revision_count": card.revisions,
+        "just_do_it_mode": card.just_do_it,
+        "merged_to_main": card.landed is not None,
+        "labels": card.labels,
+        "created_by": card.created_by,
+        "created_at": stamp(card.created_at),
+        "updated_at": stamp(card.updated_at),
+    }
+    if reason := queue_reason(wait_now(board, card, trouble)):
+        view["queue_reason"] = reason
+    if card.depends_on:
+        view["depends_on_ids"] = card.depends_on
+    if card.agent:
+        view["agent"] = card.agent
+    if card.started or card.done or card.usage.tokens:
+        view |= {key: value for key, value in _progress_keys(card).items() if value}
+    return view
+
+
+def _progress_keys(card: Card) -> Json:
+    keys: Json = {
+        "branch_name": card.branch,
+        "usage": card.usage != Usage() and usage_view(card.usage),
+        "notices": card.notices,
+        "metadata": card.error and {"error": card.error},
+        "last_push_commit_hash": card.work and card.work.commit,
+        "started_at": card.work_phase.started_at and stamp(card.work_phase.started_at),
+        "planning_started_at": card.spec_phase.started_at and stamp(card.spec_phase.started_at),
+        "completed_at": card.done_at and stamp(card.done_at),
+    }
+    if card.landed:
+        keys |= {"merged_at": keys["completed_at"], "merge_commit_hash": card.landed.commit}
+    if card.run:
+        keys["run"] = {"id": card.run.id, "stage": card.run.stage, "attempt": card.run.attempt}
+    for verdict in card.verdicts:
+        name = "spec" if verdict.stage is Stage.SPEC else "implementation"
+        keys[f"{name}_approved_by"] = verdict.approved and verdict.by
+        keys[f"{name}_approved_at"] = verdict.approved and stamp(verdict.at)
+    return keys
+
+
+def sandbox_state(card: Card, trouble: Wait | None) -> str:
+    run = card.run
+    if run is None or run.stage is Stage.LAND or (trouble and trouble.cause is Cause.NO_SERVICE):
+        return "absent"
+    return "running" if run.launched_at else "starting"
+
+
+def project_view(project: Project) -> Json:
+    config = project.config
+    repository = config.repositories[0] if config.repositories else None
+    pauses = [agent_wait(pause).text for pause in project.agent_pauses.values()]
+    return {
+        "id": project.id,
+        "name": config.name,
+        "description": config.description,
+        "repository": repository and repository.url,
+        "default_branch": repository and repository.branch,
+        "auto_start_backlog_tasks": config.auto_start,
+        "lanes": {lane.value: {"count": project.counts[lane], "limit": project.limit(lane)} for lane in Lane},
+        "pauses": [f"Paused: {project.pause.reason}", *pauses] if project.pause else pauses,
+        "created_at": stamp(project.created_at),
+        "updated_at": stamp(project.updated_at),
+    }
+
+
+def event_view(recorded: Recorded) -> Json:
+    data = msgspec.structs.asdict(recorded.event)
+    return {
+        "position": recorded.position,
+        "at": stamp(recorded.at),
+        "type": type(recorded.event).__name__,
+        "project_id": recorded.project_id,
+        "card_id": None if recorded.stream == recorded.project_id else recorded.stream,
+        "actor": recorded.actor,
+        "cause": recorded.cause,
+        "summary": summary(recorded.event),
+        "data": {
+            key: stamp(value) if key.endswith("_at") and value else value for key, value in data.items()
+        },
+    }

@@ -1,0 +1,123 @@
+"""The board as the projections hold it, for the length of one transaction."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from events.database import StoreError
+from orchestrator.domain.card import Card
+from orchestrator.domain.project import Project
+from orchestrator.projections import tables
+from orchestrator.projections.tables import CARDS, CONGESTION, DEPENDENCIES, PROJECTS
+
+_ID = sa.bindparam("id", type_=sa.String)
+_CARD = sa.select(CARDS.c.state).where(CARDS.c.id == _ID)
+_PROJECT = sa.select(PROJECTS.c.state).where(PROJECTS.c.id == _ID)
+_DEPENDENTS = sa.select(DEPENDENCIES.c.card_id).where(DEPENDENCIES.c.dependency == _ID)
+_SAVE = {table: table.insert().prefix_with("OR REPLACE") for table in tables.TABLES}
+# Steps along the index from each queue to the next, and so never reads a second card of any.
+_HEADS = sa.text("""
+    WITH RECURSIVE queues(name) AS (
+        SELECT min(queue) FROM cards WHERE project_id = :id AND queue IS NOT NULL
+        UNION ALL
+        SELECT (SELECT min(queue) FROM cards WHERE project_id = :id AND queue > name)
+        FROM queues WHERE name IS NOT NULL)
+    SELECT id, state FROM cards WHERE id IN (
+        SELECT (SELECT id FROM cards WHERE project_id = :id AND queue = name ORDER BY rank LIMIT 1)
+        FROM queues)
+""")
+
+
+class DamagedProjection(StoreError):
+    def __init__(self, about: str) -> None:
+        super().__init__(
+            f"the projections have lost or damaged {about}",
+            "`helix replay --rebuild` remakes them from the log",
+        )
+
+
+class SqlBoard:
+    """Loads each card and project at most once, and writes back the changed ones on `flush`."""
+
+    def __init__(self, db: sa.Connection) -> None:
+        self.db = db
+        self._projects: dict[str, Project] = {}
+        self._cards: dict[str, Card] = {}
+        self._changed_projects: dict[str, Project] = {}
+        self._changed_cards: dict[str, Card] = {}
+        self._dependencies: list[dict[str, Any]] = []
+        self._congestion: list[dict[str, Any]] = []
+
+    def project(self, project_id: str) -> Project:
+        if project_id not in self._projects and not self.has_project(project_id):
+            raise DamagedProjection(project_id)
+        return self._projects[project_id]
+
+    def has_project(self, project_id: str) -> bool:
+        if project_id not in self._projects and (state := self.db.scalar(_PROJECT, {"id": project_id})):
+            try:
+                self._projects[project_id] = tables.decode_project(state)
+            except msgspec.DecodeError as error:
+                raise DamagedProjection(project_id) from error
+        return project_id in self._projects
+
+    def card(self, card_id: str) -> Card:
+        return self._cards.get(card_id) or self._load(card_id, self.db.scalar(_CARD, {"id": card_id}) or "")
+
+    def save_project(self, project: Project) -> None:
+        self._projects[project.id] = self._changed_projects[project.id] = project
+
+    def save_card(self, card: Card) -> None:
+        if card.version == 1:
+            self._cards[card.id] = card
+            self._dependencies += [{"dependency": other, "card_id": card.id} for other in card.depends_on]
+        self._changed_cards[card.id] = card
+
+    def note_congestion(self, project: Project, position: int) -> None:
+        full = " ".join(sorted(project.full))
+        self._congestion.append(
+            {
+                "project_id": project.id,
+                "position": position,
+                "full": full,
+                "landing_card": project.landing_card,
+            }
+        )
+
+    def dependents(self, card_id: str) -> Iterable[Card]:
+        self._write(DEPENDENCIES, self._dependencies)
+        return [self.card(dependent) for dependent in self.db.scalars(_DEPENDENTS, {"id": card_id}).all()]
+
+    def heads(self, project_id: str) -> list[Card]:
+        return list(self.select(_HEADS, id=project_id))
+
+    def select(self, query: sa.Executable, **parameters: Any) -> Iterator[Card]:
+        """The cards that a query for `id` and `state` finds, this transaction's changes included."""
+        self.flush_cards()
+        for card_id, state in self.db.execute(query, parameters).all():
+            yield self._cards.get(card_id) or self._load(card_id, state)
+
+    def flush_cards(self) -> None:
+        self._write(CARDS, [tables.card_row(card) for card in self._changed_cards.values()])
+        self._changed_cards.clear()
+
+    def flush(self) -> None:
+        self.flush_cards()
+        self._write(PROJECTS, [tables.project_row(project) for project in self._changed_projects.values()])
+        self._changed_projects.clear()
+        self._write(DEPENDENCIES, self._dependencies)
+        self._write(CONGESTION, self._congestion)
+
+    def _write(self, table: sa.Table, rows: list[dict[str, Any]]) -> None:
+        if rows:
+            self.db.execute(_SAVE[table], rows)
+            rows.clear()
+
+    def _load(self, card_id: str, state: str) -> Card:
+        try:
+            card = self._cards[card_id] = tables.decode_card(state)
+        except msgspec.DecodeError as error:
+            raise DamagedProjection(card_id) from error
+        return card

@@ -1,0 +1,113 @@
+"""Questions that the projections' indexes answer."""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from events.values import Stage, Status
+from orchestrator.domain.card import Card, Lane
+from orchestrator.domain.project import Project
+from orchestrator.domain.queues import Queue
+from orchestrator.domain.scheduler import Room
+from orchestrator.projections.board import SqlBoard
+from orchestrator.projections.tables import CARDS, CONGESTION, PROJECTS, Chore
+
+_c = CARDS.c
+_CARDS = sa.select(_c.id, _c.state)
+_RUNS = sa.select(_c.run_stage, sa.func.count()).where(_c.run_stage.is_not(None)).group_by(_c.run_stage)
+_NEXT_WAKE = sa.select(
+    sa.select(sa.func.min(_c.wake_at)).where(_c.wake_at.is_not(None)).scalar_subquery(),
+    sa.select(sa.func.min(PROJECTS.c.wake_at)).scalar_subquery(),
+)
+
+
+def _cards(board: SqlBoard, *conditions: sa.ColumnElement[bool], limit: int | None = None) -> list[Card]:
+    # Sorting here, not in SQL, leaves the planner on the index that the conditions were written for.
+    return sorted(board.select(_CARDS.where(*conditions).limit(limit)), key=lambda card: card.number)
+
+
+def projects(board: SqlBoard, *conditions: sa.ColumnElement[bool]) -> list[Project]:
+    query = sa.select(PROJECTS.c.id).where(*conditions).order_by(PROJECTS.c.name)
+    return [board.project(project_id) for project_id in board.db.scalars(query).all()]
+
+
+def project_named(board: SqlBoard, name: str) -> Project | None:
+    return next(iter(projects(board, PROJECTS.c.name == name)), None)
+
+
+def projects_in(board: SqlBoard, repository: str) -> list[Project]:
+    return projects(board, PROJECTS.c.repository == repository)
+
+
+def cards_of(board: SqlBoard, project_id: str, statuses: Collection[Status] = ()) -> list[Card]:
+    return _cards(board, _c.project_id == project_id, *([_c.status.in_(statuses)] if statuses else []))
+
+
+def status_counts(board: SqlBoard, project_id: str) -> dict[Status, int]:
+    query = sa.select(_c.status, sa.func.count()).where(_c.project_id == project_id).group_by(_c.status)
+    return {Status(status): count for status, count in board.db.execute(query)}
+
+
+def card_numbered(board: SqlBoard, number: int) -> list[Card]:
+    return _cards(board, _c.number == number)
+
+
+def cards_beginning(board: SqlBoard, prefix: str, limit: int) -> list[Card]:
+    return _cards(board, _c.id >= prefix, _c.id < prefix + "~", limit=limit)
+
+
+def card_keyed(board: SqlBoard, project_id: str, key: str) -> Card | None:
+    return next(iter(_cards(board, _c.project_id == project_id, _c.key == key)), None)
+
+
+def next_number(board: SqlBoard) -> int:
+    board.flush_cards()
+    return (board.db.scalar(sa.select(sa.func.max(_c.number))) or 0) + 1
+
+
+def holders(board: SqlBoard, project_id: str, lane: Lane) -> list[Card]:
+    return _cards(board, _c.project_id == project_id, _c.lane == lane)
+
+
+def cards_ahead(board: SqlBoard, project_id: str, queues: Collection[Queue], rank: int, most: int) -> int:
+    """How many cards of these queues come before a rank, counting no further than `most`."""
+    keys = [queue.key for queue in queues]
+    ahead = sa.select(_c.rank).where(_c.project_id == project_id, _c.queue.in_(keys), _c.rank < rank)
+    return board.db.scalar(sa.select(sa.func.count()).select_from(ahead.limit(most).subquery())) or 0
+
+
+def with_runs(board: SqlBoard) -> list[Card]:
+    return _cards(board, _c.run_stage.is_not(None))
+
+
+def needing(board: SqlBoard, chore: Chore, limit: int | None = None) -> list[Card]:
+    return _cards(board, _c.chore == chore, limit=limit)
+
+
+def free_workers(board: SqlBoard, workers: Room) -> Room:
+    board.flush_cards()
+    runs = dict(board.db.execute(_RUNS).all())
+    landings = runs.pop(Stage.LAND, 0)
+    return Room(workers.agents - sum(runs.values()), workers.landings - landings)
+
+
+def next_wake(board: SqlBoard) -> int | None:
+    return min(filter(None, board.db.execute(_NEXT_WAKE).one()), default=None)
+
+
+def due(board: SqlBoard, now: int) -> tuple[list[Card], list[Project]]:
+    return _cards(board, _c.wake_at <= now), projects(board, PROJECTS.c.wake_at <= now)
+
+
+_CONGESTION_AT = (
+    sa.select(CONGESTION.c.full, CONGESTION.c.landing_card)
+    .where(CONGESTION.c.project_id == sa.bindparam("id"), CONGESTION.c.position <= sa.bindparam("position"))
+    .order_by(CONGESTION.c.position.desc())
+    .limit(1)
+)
+
+
+def congestion_at(board: SqlBoard, project_id: str, position: int) -> tuple[frozenset[Lane], str | None]:
+    """The lanes that were full just after a position, and the card that was landing."""
+    row = board.db.execute(_CONGESTION_AT, {"id": project_id, "position": position}).first()
+    return (frozenset(map(Lane, row.full.split())), row.landing_card) if row else (frozenset(), None)

@@ -1,0 +1,106 @@
+"""Making the projections again from the log, to check the live ones or to replace them.
+
+A rebuild goes into a scratch database, through the same code as a live write, a batch at a time. So its
+memory does not grow with the log, and it holds writers up only while the result is copied in.
+"""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from events import log
+from events.database import Database
+from orchestrator.domain.board import fold
+from orchestrator.projections import tables
+from orchestrator.projections.board import SqlBoard
+
+PAGES_A_BATCH = 10
+
+Progress = Callable[[int, int], None]
+"""Takes the position reached, and the last position."""
+
+
+def project(
+    source: sa.Connection, target: sa.Connection, after: int = 0, progress: Progress | None = None
+) -> int:
+    """Folds the source's events after a position into the target's projections. Gives the last position."""
+    last, _ = log.head(source)
+    board = SqlBoard(target)
+    for count, page in enumerate(log.facts(source, after=after), 1):
+        fold(board, page)
+        if count % PAGES_A_BATCH == 0:
+            board.flush()
+            board = SqlBoard(target)
+        if progress:
+            progress(page[-1][0], last)
+    board.flush()
+    return last
+
+
+@contextmanager
+def _scratch(beside: Database) -> Iterator[sa.Connection]:
+    with (
+        tempfile.TemporaryDirectory(dir=beside.path.parent, prefix="rebuild-") as folder,
+        closing(Database(Path(folder, "projections.db"), durable=False)) as database,
+        database.writing() as db,
+    ):
+        tables.recreate(db)
+        yield db
+
+
+def check(database: Database, progress: Progress | None = None) -> tuple[int, str | None]:
+    """The number of events replayed, and the first difference from the live projections."""
+    with _scratch(database) as rebuilt, database.reading() as live:
+        last = project(live, rebuilt, progress=progress)
+        return last, next(filter(None, (_difference(table, live, rebuilt) for table in tables.TABLES)), None)
+
+
+def replace(database: Database, progress: Progress | None = None) -> int:
+    with _scratch(database) as rebuilt:
+        with database.reading() as live:
+            reached = project(live, rebuilt, progress=progress)
+        with database.writing() as live:
+            last = project(live, rebuilt, after=reached)
+            tables.recreate(live)
+            for table in tables.TABLES:
+                insert = str(table.insert().compile(live))
+                for rows in rebuilt.execute(table.select()).partitions(log.PAGE):
+                    live.exec_driver_sql(insert, [tuple(row) for row in rows])
+    return last
+
+
+def _difference(table: sa.Table, live: sa.Connection, rebuilt: sa.Connection) -> str | None:
+    query = table.select().order_by(*table.primary_key)
+    width = len(table.primary_key)
+    with live.execute(query) as stored, rebuilt.execute(query) as replayed:
+        for have, want in zip_longest(stored, replayed):
+            if have == want:
+                continue
+            if want is None or (have is not None and have[:width] < want[:width]):
+                return f"{_name(table, have)} is in the live projections, and not in the log"
+            if have is None or have[:width] != want[:width]:
+                return f"{_name(table, want)} is missing from the live projections"
+            return f"{_name(table, have)}: {_field_difference(have._asdict(), want._asdict())}"
+    return None
+
+
+def _name(table: sa.Table, row: sa.Row[Any]) -> str:
+    return " ".join([table.name, *map(str, row[: len(table.primary_key)])])
+
+
+def _field_difference(have: dict[str, Any], want: dict[str, Any]) -> str:
+    name = next(name for name in want | have if have.get(name) != want.get(name))
+    if name == "state":
+        try:
+            stored = msgspec.json.decode(have[name], type=dict[str, Any])
+        except msgspec.DecodeError:
+            return "its live state is not a JSON object"
+        if stored != (replayed := msgspec.json.decode(want[name])):
+            return _field_difference(stored, replayed)
+    return f"{name} is {have.get(name)!r:.200}, and the log gives {want.get(name)!r:.200}"

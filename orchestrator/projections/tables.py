@@ -1,0 +1,138 @@
+"""The projections. `state` is the folded state as JSON; the other columns only index it.
+
+They hold nothing that the log does not, so they are never migrated: a migration that needs another
+shape drops them, and they are rebuilt when the home is next opened.
+"""
+
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+from sqlmodel import Field, SQLModel
+
+from orchestrator.domain.card import Card
+from orchestrator.domain.project import Project
+from orchestrator.domain.queues import queue_of, rank_of
+from orchestrator.domain.status import status_of
+
+
+class Chore(StrEnum):
+    """What a card needs looking after for."""
+
+    CLEAR = "clear"
+    BLOCKED = "blocked"
+    BUDGET = "budget"
+
+
+def _sparse(name: str, *columns: str, having: str) -> sa.Index:
+    return sa.Index(name, *columns, sqlite_where=sa.text(f"{having} IS NOT NULL"))
+
+
+class ProjectRow(SQLModel, table=True):
+    __tablename__ = "projects"
+
+    id: str = Field(primary_key=True)
+    name: str = Field(index=True)
+    repository: str | None
+    wake_at: int | None = Field(sa_type=sa.BigInteger)
+    state: str
+
+
+class CardRow(SQLModel, table=True):
+    __tablename__ = "cards"
+    __table_args__ = (
+        sa.Index("cards_by_number", "number"),
+        sa.Index("cards_by_status", "project_id", "status", "number"),
+        _sparse("cards_by_queue", "project_id", "queue", "rank", having="queue"),
+        _sparse("cards_by_lane", "project_id", "lane", having="lane"),
+        _sparse("cards_by_key", "project_id", "key", having="key"),
+        _sparse("cards_by_wake", "wake_at", having="wake_at"),
+        _sparse("cards_by_run", "run_stage", having="run_stage"),
+        _sparse("cards_by_chore", "chore", having="chore"),
+    )
+
+    id: str = Field(primary_key=True)
+    project_id: str
+    number: int
+    key: str | None
+    status: str
+    lane: str | None
+    queue: str | None
+    rank: int | None = Field(sa_type=sa.BigInteger)
+    wake_at: int | None = Field(sa_type=sa.BigInteger)
+    run_stage: str | None
+    chore: str | None
+    state: str
+
+
+class DependencyRow(SQLModel, table=True):
+    __tablename__ = "dependencies"
+
+    dependency: str = Field(primary_key=True)
+    card_id: str = Field(primary_key=True)
+
+
+class CongestionRow(SQLModel, table=True):
+    """Which lanes were full from each position on, so that one card's past needs no replay of the others."""
+
+    __tablename__ = "congestion"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    project_id: str = Field(primary_key=True)
+    position: int = Field(primary_key=True)
+    full: str
+    landing_card: str | None
+
+
+TABLES = [SQLModel.metadata.tables[name] for name in ("projects", "cards", "dependencies", "congestion")]
+PROJECTS, CARDS, DEPENDENCIES, CONGESTION = TABLES
+
+decode_card = msgspec.json.Decoder(Card).decode
+decode_project = msgspec.json.Decoder(Project).decode
+
+
+def project_row(project: Project) -> dict[str, Any]:
+    repositories = project.config.repositories
+    return {
+        "id": project.id,
+        "name": project.config.name,
+        "repository": repositories[0].url if repositories else None,
+        "wake_at": project.wake_at,
+        "state": msgspec.json.encode(project, order="deterministic").decode(),
+    }
+
+
+def card_row(card: Card) -> dict[str, Any]:
+    queue = queue_of(card)
+    return {
+        "id": card.id,
+        "project_id": card.project_id,
+        "number": card.number,
+        "key": card.key or None,
+        "status": status_of(card).value,
+        "lane": card.lane and card.lane.value,
+        "queue": queue and queue.key,
+        "rank": queue and rank_of(card),
+        "wake_at": card.retry_at,
+        "run_stage": card.run and card.run.stage.value,
+        "chore": _chore_of(card),
+        "state": msgspec.json.encode(card).decode(),
+    }
+
+
+def _chore_of(card: Card) -> str | None:
+    if card.blocked:
+        return Chore.BLOCKED.value
+    if card.over_budget:
+        return Chore.BUDGET.value
+    return Chore.CLEAR.value if card.stale_tree and not card.run else None
+
+
+def missing(db: sa.Connection) -> bool:
+    return not {table.name for table in TABLES} <= set(sa.inspect(db).get_table_names())
+
+
+def recreate(db: sa.Connection) -> None:
+    SQLModel.metadata.drop_all(db, TABLES)
+    SQLModel.metadata.create_all(db, TABLES)

@@ -1,0 +1,60 @@
+"""Settings, from `HELIX_*` environment variables."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import pydantic
+from pydantic import BeforeValidator, Field
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from events.errors import HelixError
+
+_SQLITE = "sqlite:///"
+_lower = BeforeValidator(str.lower)
+Seconds = Annotated[float, Field(allow_inf_nan=False, le=10**9)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="HELIX_", env_ignore_empty=True)
+
+    port: int = Field(8080, ge=0, le=65535)
+    workers: int = Field(8, ge=1, le=1024)
+    database_url: str | None = None
+    redis_url: str | None = None
+    agent_timeout: Seconds = Field(2700, gt=0)
+    agent_silence: Seconds = Field(900, gt=0)
+    install_timeout: Seconds = Field(1800, gt=0)
+    backoff_sleep: Seconds | None = Field(None, ge=0)
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], _lower] = "info"
+    log_format: Annotated[Literal["auto", "console", "json"], _lower] = "auto"
+
+    @pydantic.field_validator("database_url")
+    @classmethod
+    def _is_sqlite(cls, url: str | None) -> str | None:
+        if url and not url.startswith(_SQLITE + "/"):
+            raise ValueError("this version stores its log in SQLite only, as in sqlite:////data/helix.db")
+        return url
+
+    @pydantic.field_validator("redis_url")
+    @classmethod
+    def _is_redis(cls, url: str | None) -> str | None:
+        if url and not url.startswith(("redis://", "rediss://", "unix://")):
+            raise ValueError("it must begin with redis://, rediss:// or unix://")
+        return url
+
+    @property
+    def database_path(self) -> Path | None:
+        return Path(self.database_url.removeprefix(_SQLITE)) if self.database_url else None
+
+    @property
+    def backoff_ms(self) -> int | None:
+        return None if self.backoff_sleep is None else round(self.backoff_sleep * 1000)
+
+
+def load_settings(**given: Any) -> Settings:
+    try:
+        return Settings(**given)
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        cause = first["msg"].removeprefix("Value error, ")
+        raise HelixError(f"HELIX_{str(first['loc'][0]).upper()} is not valid: {cause}") from None

@@ -1,0 +1,228 @@
+"""A scratch home, repository and service, driven as a user would."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import yaml
+
+from orchestrator.cli import client
+from orchestrator.home import Home
+
+HELIX = str(Path(sys.executable).with_name("helix"))
+AGENT = str(Path(__file__).with_name("scripted_agent.py"))
+# Only these are on the PATH, so that no test can reach an agent CLI that the machine happens to have.
+TOOLS = [
+    "git",
+    "sh",
+    "bash",
+    "env",
+    "cat",
+    "cp",
+    "mv",
+    "rm",
+    "mkdir",
+    "ls",
+    "sleep",
+    "touch",
+    "grep",
+    "sed",
+    "head",
+    "tail",
+    "wc",
+    "sort",
+    "tr",
+    "cut",
+    "setsid",
+    "date",
+]
+
+
+def eventually(look, seconds=60, every=0.02):
+    """What `look` gives, as soon as that is true."""
+    deadline = time.monotonic() + seconds
+    while not (found := look()):
+        assert time.monotonic() < deadline, f"still {found!r} after {seconds} s"
+        time.sleep(every)
+    return found
+
+
+class Site:
+    def __init__(self, folder):
+        self.folder = folder
+        self.home = Home(folder / "home")
+        self.repo = folder / "repo"
+        self.scripts = folder / "scripts"
+        self.service = None
+        self.service_log = folder / "service.log"
+        for name in ("repo", "scripts", "user", "bin"):
+            (folder / name).mkdir(parents=True)
+        for tool in filter(None, map(shutil.which, TOOLS)):
+            (folder / "bin" / Path(tool).name).symlink_to(tool)
+        self.environment = {
+            "PATH": str(folder / "bin"),
+            "HOME": str(folder / "user"),
+            "USER": "tester",
+            "LANG": "C.UTF-8",
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "HELIX_HOME": str(self.home.root),
+            "HELIX_BACKOFF_SLEEP": "0",
+        }
+        self.git("init", "--initial-branch=main")
+        self.git("config", "user.name", "tester")
+        self.git("config", "user.email", "tester@example.invalid")
+        self.commit({"README.md": "# test\n"})
+
+    def git(self, *arguments):
+        done = subprocess.run(
+            ["git", *arguments], cwd=self.repo, env=self.environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def commit(self, files):
+        for name, text in files.items():
+            (self.repo / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.repo / name).write_text(text)
+        self.git("add", "--", *files)
+        self.git("commit", "--message", "By the user")
+
+    def landed(self):
+        """The ids of the cards whose commits are on main, oldest first."""
+        return self.git("log", "--reverse", "--format=%(trailers:key=Helix-Card,valueonly)", "main").split()
+
+    def run(self, *arguments, cwd=None, stdin="", **variables):
+        return subprocess.run(
+            [HELIX, *map(str, arguments)],
+            cwd=cwd or self.repo,
+            env=self.environment | variables,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+
+    def helix(self, *arguments, **options):
+        """The output of a command that must succeed."""
+        done = self.run(*arguments, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def json(self, *arguments):
+        return json.loads(self.helix(*arguments))
+
+    def call(self, operation, **arguments):
+        """An operation with no process to start, for tests that poll."""
+        return json.loads(client.send(self.home, operation, arguments))
+
+    def project_file(self, *tasks, name="test", limits=None, **spec):
+        """A task may be just its title. Unless told otherwise, the board drains with nobody watching."""
+        spec = {
+            "repository": {"url": str(self.repo)},
+            "agent": {
+                "runtime": "command",
+                "command": [sys.executable, "-I", "-S", AGENT, str(self.scripts)],
+            },
+            "approvals": {"spec": "auto", "implementation": "auto"},
+            "auto_start_backlog_tasks": True,
+            "verify": False,
+            "kanban": {"wip_limits": limits or {}},
+            "tasks": [{"title": task} if isinstance(task, str) else task for task in tasks],
+        } | spec
+        path = self.folder / f"{name}.yaml"
+        path.write_text(yaml.safe_dump({"kind": "Project", "metadata": {"name": name}, "spec": spec}))
+        return path
+
+    def apply(self, *tasks, **spec):
+        path = self.project_file(*tasks, **spec)
+        return self.call("applying.apply", text=path.read_text(), source=path.name, folder=str(self.folder))
+
+    def script(self, card, stage, shell):
+        """What the agent does in that stage of that card, or of `any` card."""
+        (self.scripts / f"{card}.{stage}").write_text(shell)
+
+    def hold(self, card, stage):
+        """The agent waits in that stage until `release`."""
+        self.script(card, stage, 'until [ -e "$SCRIPTS/$HELIX_CARD_NAME.go" ]; do sleep 0.02; done; succeed')
+
+    def release(self, card):
+        (self.scripts / f"{card}.go").touch()
+
+    def journal(self, card=None, stage=None, event="start"):
+        path = self.scripts / "journal"
+        entries = map(json.loads, path.read_text().split("\n")[:-1]) if path.exists() else ()
+        wanted = {"card_name": card, "stage": stage, "event": event}
+        return [
+            entry for entry in entries if all(value in (None, entry[key]) for key, value in wanted.items())
+        ]
+
+    def prompts(self, card, stage):
+        return [
+            (self.scripts / f"{entry['run_id']}.prompt").read_text() for entry in self.journal(card, stage)
+        ]
+
+    def cards(self, project="test"):
+        return {card["name"]: card for card in self.call("reading.cards", project=project)}
+
+    def card(self, name, project="test"):
+        return self.cards(project)[name]
+
+    def until(self, name, status=None, reason=None, project="test", seconds=60):
+        """The card, once it has that status, and that text in its queue_reason."""
+
+        def look():
+            card = self.card(name, project)
+            return (
+                status in (None, card["status"]) and (reason or "") in card.get("queue_reason", "") and card
+            )
+
+        try:
+            return eventually(look, seconds)
+        except AssertionError:
+            raise AssertionError(f"{name} is still {self.card(name, project)}") from None
+
+    def drained(self, project="test", seconds=120):
+        eventually(
+            lambda: all(card["status"] == "done" for card in self.cards(project).values()), seconds, 0.1
+        )
+
+    def events(self, **filters):
+        page = {"position": 0, "more": True}
+        events = []
+        while page["more"]:
+            page = self.call("history.events", since={"position": page["position"]}, **filters)
+            events += page["events"]
+        return events
+
+    def serve(self, *arguments, wait=True, **variables):
+        before = self._readies()
+        with self.service_log.open("a") as log:
+            self.service = subprocess.Popen(
+                [HELIX, "serve", "--port", "0", *map(str, arguments)],
+                cwd=self.repo,
+                env=self.environment | variables,
+                stdin=subprocess.DEVNULL,
+                stderr=log,
+            )
+        if wait:
+            eventually(lambda: self._readies() > before or self.service.poll() is not None)
+            assert self.service.poll() is None, self.service_log.read_text()
+        return self.service
+
+    def stop(self, how=signal.SIGTERM):
+        service, self.service = self.service, None
+        service.send_signal(how)
+        return service.wait(60)
+
+    def close(self):
+        if self.service:
+            self.service.send_signal(signal.SIGCONT)
+            self.stop()
+        client.local_engine.cache_clear()
+
+    def _readies(self):
+        return self.service_log.read_text().count('"event": "ready"') if self.service_log.exists() else 0

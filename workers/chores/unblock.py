@@ -1,0 +1,42 @@
+"""Looks again at what is in the way of each blocked landing. Looking records nothing."""
+
+from events.cards import LandingBlocked
+from events.config import RepositoryConfig
+from orchestrator.git import landing
+from orchestrator.git.process import GitError
+from orchestrator.git.repository import open_repository
+from orchestrator.operations import runs
+from orchestrator.operations.engine import Engine
+from orchestrator.projections import queries
+from orchestrator.projections.tables import Chore
+
+EVERY_SECONDS = 2
+UNSEEN_OBSTACLE_MS = 10_000
+"""After git itself refused a landing, it is tried no sooner than this."""
+
+
+def unblock(engine: Engine) -> float:
+    with engine.read() as board:
+        cards = [
+            (card, board.project(card.project_id).config) for card in queries.needing(board, Chore.BLOCKED)
+        ]
+    for card, config in cards:
+        if not card.blocked or not config.repositories:
+            continue
+        if card.blocked.detail.startswith("git ") and engine.clock() < card.since + UNSEEN_OBSTACLE_MS:
+            continue
+        if _has_changed(config.repositories[0], card.blocked):
+            runs.unblock(engine, card.id)
+    return EVERY_SECONDS
+
+
+def _has_changed(where: RepositoryConfig, blocked: LandingBlocked) -> bool:
+    try:
+        repository = open_repository(where.url)
+        if repository.tip(where.branch) != blocked.parent:
+            return True
+        candidate = landing.Candidate(blocked.commit, blocked.parent)
+        return landing.obstacle(repository, where.branch, candidate) != blocked.detail
+    except GitError:
+        # The landing meets the same fault, and puts it on the card.
+        return True

@@ -1,0 +1,169 @@
+"""`helix doctor`: checks what a night's work needs, and gives each failure's remedy."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import redis
+
+from events import log
+from events.config import AgentConfig, ProjectConfig, Runtime
+from events.errors import HelixError
+from orchestrator.cli.output import show
+from orchestrator.git.repository import MINIMUM_GIT, git_version, open_repository
+from orchestrator.git.worktree import scratch_tree
+from orchestrator.home import Home
+from orchestrator.operations.engine import Engine
+from orchestrator.operations.naming import find_projects
+from orchestrator.settings import Settings, load_settings
+from orchestrator.stacks import usual_check
+from workers.agents.interface import Finding
+from workers.agents.launch import check_agent
+from workers.pool import connector
+from workers.processes.environment import child_environment, without_model_credentials
+from workers.processes.shell import ShellResult, background_shell, free_port, run_shell
+from workers.processes.supervision import StopSignal
+
+LOW_DISK_BYTES = 500 * 2**20
+SHOWN_LINES = 15
+
+
+def doctor(project: str) -> int:
+    failures = 0
+    for finding in _findings(project or None):
+        failures += not finding.ok
+        detail = finding.detail.strip().replace("\n", "\n       ")
+        show(f"{'ok  ' if finding.ok else 'FAIL'} {finding.subject}: {detail}")
+        if not finding.ok and finding.remedy:
+            show(f"     remedy: {finding.remedy}")
+    show(f"\n{failures} to mend." if failures else "\nAll is well.")
+    return 1 if failures else 0
+
+
+def _findings(project: str | None) -> Iterator[Finding]:
+    settings, home = load_settings(), Home.from_environment()
+    environment = child_environment("doctor")
+    yield _git()
+    yield _redis(settings)
+    try:
+        engine = Engine(home, settings)
+        with engine.database.writing() as db:
+            yield Finding("database", True, f"{engine.database.path}, {log.head(db)[0]:,} events")
+    except HelixError as error:
+        yield _failed("database", error)
+        return
+    free = shutil.disk_usage(home.root).free
+    yield Finding(
+        "disk", free > LOW_DISK_BYTES, f"{free / 2**30:.1f} GiB free", "free some space for worktrees"
+    )
+    with closing(engine), engine.read() as board:
+        configs = [found.config for found in find_projects(board, project, os.getcwd())]
+    for agent in dict.fromkeys(agent for config in configs for agent in config.agents):
+        yield from check_agent(agent, environment)
+    if not configs:
+        yield from _any_agent(environment)
+    for config in configs:
+        yield from _project(config, home, settings, without_model_credentials(environment))
+
+
+def _failed(subject: str, error: HelixError) -> Finding:
+    return Finding(subject, False, error.message, error.hint or "")
+
+
+def _git() -> Finding:
+    try:
+        version = git_version()
+    except HelixError as error:
+        return _failed("git", error)
+    remedy = f"install git {'.'.join(map(str, MINIMUM_GIT))} or newer"
+    return Finding("git", version >= MINIMUM_GIT, ".".join(map(str, version)), remedy)
+
+
+def _redis(settings: Settings) -> Finding:
+    try:
+        with connector(settings.redis_url)() as client:
+            client.ping()
+    except (redis.RedisError, HelixError) as error:
+        return Finding(
+            "Redis", False, str(error), "start it, correct HELIX_REDIS_URL, or unset that to need none"
+        )
+    return Finding("Redis", True, "answers" if settings.redis_url else "embedded, nothing to install")
+
+
+def _any_agent(environment: dict[str, str]) -> Iterator[Finding]:
+    """With no project yet, one working CLI is enough."""
+    agents = [AgentConfig("codex", Runtime.CODEX), AgentConfig("claude", Runtime.CLAUDE)]
+    installed = [agent for agent in agents if shutil.which(agent.name, path=environment.get("PATH"))]
+    for agent in installed or agents:
+        yield from check_agent(agent, environment)
+
+
+def _project(
+    config: ProjectConfig, home: Home, settings: Settings, environment: dict[str, str]
+) -> Iterator[Finding]:
+    subject = f"{config.name}: repository"
+    if not config.repositories:
+        yield Finding(subject, False, "there is none", "add `repository:` to the project file, and apply it")
+        return
+    where = config.repositories[0]
+    home.scratch.mkdir(exist_ok=True)
+    try:
+        repository = open_repository(where.url)
+        with (
+            tempfile.TemporaryDirectory(dir=home.scratch, prefix="doctor-") as scratch,
+            scratch_tree(repository, Path(scratch, "tree"), repository.tip(where.branch)) as tree,
+        ):
+            yield Finding(subject, True, f"{where.url}, in a fresh worktree of {where.branch}")
+            yield from _commands(config, settings, tree, environment)
+    except HelixError as error:
+        yield _failed(subject, error)
+
+
+def _commands(
+    config: ProjectConfig, settings: Settings, tree: Path, environment: dict[str, str]
+) -> Iterator[Finding]:
+    output, stop, startup = tree.with_name("log.txt"), StopSignal(), config.startup
+
+    def run(command: str, seconds: float) -> ShellResult:
+        return run_shell(
+            command, cwd=tree, environment=environment, log=output, timeout_seconds=seconds, stop=stop
+        )
+
+    def finding(name: str, result: ShellResult, remedy: str) -> Finding:
+        tail = "\n".join(result.tail.splitlines()[-SHOWN_LINES:])
+        return Finding(
+            f"{config.name}: {name}",
+            result.ok,
+            "passes" if result.ok else f"{result.summary}\n{tail}",
+            remedy,
+        )
+
+    fresh = "a fresh worktree has only committed files"
+    if startup.install:
+        installed = run(startup.install, settings.install_timeout)
+        yield finding("startup.install", installed, f"correct it in the project file; {fresh}")
+        if not installed.ok:
+            return
+    if command := usual_check(tree) if config.verify is None else config.verify:
+        remedy = f"mend the base branch, or correct `verify` or `startup.install`; {fresh}"
+        yield finding("verify", run(command, config.verify_timeout_seconds), remedy)
+    else:
+        yield Finding(f"{config.name}: verify", True, "there is none, so approved work lands unchecked")
+    if startup.script:
+        with background_shell(
+            startup.script,
+            cwd=tree,
+            environment=environment | {"HELIX_PORT": str(free_port())},
+            log=output,
+            wait_seconds=startup.wait_seconds,
+            stop=stop,
+        ) as result:
+            still_running = Finding(f"{config.name}: startup.script", True, "starts, and keeps running")
+            yield (
+                finding("startup.script", result, "correct it in the project file")
+                if result
+                else still_running
+            )

@@ -1,0 +1,113 @@
+"""The RQ job: claim a run, do it, and record how it ended, whatever happens."""
+
+import errno
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import structlog
+from msgspec.structs import replace
+
+from events.database import StoreError
+from events.errors import HelixError
+from events.values import Outcome, Stage
+from orchestrator.domain.drafts import Draft
+from orchestrator.domain.runs import Ending
+from orchestrator.domain.waits import first_line
+from orchestrator.operations import runs
+from orchestrator.operations.engine import Engine
+from workers.jobs.agent_run import AgentRun
+from workers.jobs.context import Job, Stopped
+from workers.jobs.landing import land
+from workers.leases import Leases
+
+STORE_RETRY_SECONDS = 1
+MACHINE_RETRY_MS = 10_000
+LOW_DISK_BYTES = 1 << 20
+_MACHINE_ERRORS = {
+    errno.ENOSPC,
+    errno.EDQUOT,
+    errno.EMFILE,
+    errno.ENFILE,
+    errno.ENOMEM,
+    errno.EAGAIN,
+    errno.EROFS,
+}
+
+logger = structlog.get_logger()
+
+
+def perform(engine: Engine, leases: Leases, card_id: str, run_id: str, worker: str) -> None:
+    # The lease comes before the claim, so a claimed run with no lease is always a dead one.
+    with structlog.contextvars.bound_contextvars(card_id=card_id, run_id=run_id), leases.hold(run_id) as stop:
+        try:
+            claimed = stop and runs.claim(engine, card_id, run_id, worker)
+        except StoreError as error:
+            logger.error("could not claim a run; it will be enqueued again", error=error.message)
+            return
+        if not stop or not claimed:
+            return
+        card, project = claimed
+        assert card.run
+        job = Job(engine, card, project, card.run, stop)
+        agent_run = None if job.run.stage is Stage.LAND else AgentRun(job)
+        ending = _attempt(job, agent_run.perform if agent_run else lambda: land(job))
+        if agent_run:
+            ending = agent_run.with_spending(ending)
+        _record(job, leases, ending, agent_run.proposals if agent_run else ())
+        with suppress(OSError):
+            if agent_run and ending.result:
+                agent_run.after_success()
+        job.remove_scratch()
+
+
+def _attempt(job: Job, work: Callable[[], Ending]) -> Ending:
+    try:
+        job.folder.mkdir(parents=True, exist_ok=True)
+        ending = work()
+    except Stopped:
+        # If it was a person who stopped the card, the log knows, and records that instead.
+        return job.ending(Outcome.INTERRUPTED, "The service stopped during the run")
+    except (HelixError, OSError) as error:
+        hint = error.hint if isinstance(error, HelixError) else None
+        ending = job.ending(Outcome.FAILED, f"{error}\n{hint or ''}".strip())
+        if isinstance(error, StoreError) or getattr(error, "errno", None) in _MACHINE_ERRORS:
+            ending = _not_its_fault(ending)
+    except Exception as error:
+        logger.exception("a run failed inside Helix")
+        ending = job.ending(Outcome.FAILED, f"Helix itself failed: {error!r}")
+    if ending.ended.outcome in (Outcome.FAILED, Outcome.REFUSED) and _disk_is_full(job):
+        ending = _not_its_fault(ending, "The disk is full. ")
+    if ending.ended.outcome is not Outcome.SUCCEEDED or job.run.stage is Stage.LAND:
+        with suppress(OSError):
+            job.say(first_line(ending.ended.detail))
+    return ending
+
+
+def _disk_is_full(job: Job) -> bool:
+    for folder in (str(job.engine.home.root), *(repository.url for repository in job.config.repositories)):
+        with suppress(OSError):
+            if shutil.disk_usage(folder).free < LOW_DISK_BYTES:
+                return True
+    return False
+
+
+def _not_its_fault(ending: Ending, why: str = "") -> Ending:
+    ended = replace(ending.ended, outcome=Outcome.INTERRUPTED, detail=why + ending.ended.detail)
+    return Ending(ended, wait_ms=MACHINE_RETRY_MS)
+
+
+def _record(job: Job, leases: Leases, ending: Ending, proposals: Sequence[Draft]) -> None:
+    """A finished run is paid for, so its result waits for a full disk or a locked database to clear."""
+    reported = False
+    while True:
+        try:
+            return runs.finish(job.engine, job.card.id, ending, proposals)
+        except StoreError as error:
+            if not reported:
+                logger.error("cannot record a run's result yet", error=error.message, hint=error.hint)
+            if leases.closed:
+                return None
+            reported = True
+            time.sleep(STORE_RETRY_SECONDS)

@@ -1,0 +1,153 @@
+"""The RQ pool: `SimpleWorker`s as threads, on a real Redis or on one in this process.
+
+RQ is only transport. A job names a run, and the worker claims that run in the log, so a job that is
+doubled does nothing and one that is lost is enqueued again.
+"""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import redis
+import structlog
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+from rq import Queue, SimpleWorker
+from rq.job import Job
+from rq.serializers import JSONSerializer
+from rq.timeouts import TimerDeathPenalty
+
+from events.errors import HelixError
+from events.values import Stage
+from orchestrator.domain.scheduler import Room
+
+NO_TIMEOUT = -1
+REDIS_SECONDS = 2
+RECONNECT_SECONDS = 0.5
+FAILED_JOB_SECONDS = 3600
+WORKER_TTL_SECONDS = 45
+
+Perform = Callable[[str, str, str], None]
+"""Takes a card's id, a run's id and the worker's name."""
+
+logger = structlog.get_logger()
+
+
+def connector(url: str | None) -> Callable[[], redis.Redis]:
+    """Each call of the result gives a client of its own, since RQ changes its client's timeouts."""
+    if url is None:
+        import fakeredis
+
+        server = fakeredis.FakeServer()
+        return lambda: fakeredis.FakeRedis(server=server)
+
+    def connect() -> redis.Redis:
+        try:
+            return redis.Redis.from_url(
+                url,
+                socket_connect_timeout=REDIS_SECONDS,
+                socket_timeout=REDIS_SECONDS,
+                retry=Retry(NoBackoff(), 1),
+            )
+        except ValueError as error:
+            raise HelixError(f"HELIX_REDIS_URL is not valid: {error}") from None
+
+    return connect
+
+
+class _ThreadWorker(SimpleWorker):
+    death_penalty_class = TimerDeathPenalty
+    max_connection_wait_time = RECONNECT_SECONDS
+
+    def _install_signal_handlers(self) -> None:
+        """Signals belong to the service's main thread."""
+
+    def _set_ip_address(self, connection: redis.Redis) -> None:
+        """It asks with commands that fakeredis and some hosted Redis services lack."""
+        self.ip_address = "unknown"
+
+    def subscribe(self) -> None:
+        """Runs are stopped through the log, so RQ's command channel would only cost a thread."""
+
+
+class Pool:
+    def __init__(self, url: str | None, namespace: str, size: Room, perform: Perform) -> None:
+        self._connect = connector(url)
+        self._size = size
+        self._perform = perform
+        self._closed = False
+        self.error: str | None = None
+        """Why Redis cannot be used at present."""
+        client = self._connect()
+        self._agents, self._landings = (
+            Queue(f"helix:{namespace}:{name}", client, serializer=JSONSerializer)
+            for name in ("agents", "landings")
+        )
+
+    def start(self) -> None:
+        """Landings have workers of their own, and so never wait behind agents."""
+        kinds = (("agent", self._agents, self._size.agents), ("landing", self._landings, self._size.landings))
+        for kind, queue, count in kinds:
+            for number in range(1, count + 1):
+                name = f"{kind}-{number}"
+                threading.Thread(target=self._work, args=(queue.name, name), name=name, daemon=True).start()
+
+    def close(self) -> None:
+        self._closed = True
+
+    def enqueue(self, card_id: str, run_id: str, stage: Stage) -> None:
+        """While Redis is away this does nothing: the `requeue` chore sends the job when it is back."""
+        if self.error:
+            return
+        with self._noting_errors():
+            (self._landings if stage is Stage.LAND else self._agents).enqueue_call(
+                "workers.jobs.job.perform",
+                args=(card_id, run_id),
+                job_id=run_id,
+                timeout=NO_TIMEOUT,
+                result_ttl=0,
+                failure_ttl=FAILED_JOB_SECONDS,
+            )
+
+    def waiting(self) -> set[str]:
+        """The runs whose jobs stand in a queue. Asking also finds out whether Redis is back."""
+        with self._noting_errors():
+            found = {*self._agents.get_job_ids(), *self._landings.get_job_ids()}
+            if self.error:
+                logger.info("Redis is back")
+            self.error = None
+            return found
+        return set()
+
+    @contextlib.contextmanager
+    def _noting_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except redis.RedisError as error:
+            if not self.error:
+                logger.error("Redis cannot be used; runs wait for it", error=str(error))
+            self.error = str(error)
+
+    def _work(self, queue: str, name: str) -> None:
+        perform = self._perform
+
+        class RunJob(Job):
+            def _execute(self) -> Any:
+                # Never the function that the job names: whoever can write to Redis must not run code here.
+                card_id, run_id = self.args
+                perform(card_id, run_id, name)
+
+        # RQ's worker gives up when Redis fails at the wrong moment, so another takes its place.
+        while not self._closed:
+            with self._noting_errors(), self._connect() as client:
+                # With one queue RQ waits with BLMOVE, which fakeredis answers at once. With two it blocks.
+                _ThreadWorker(
+                    [queue, f"{queue}:spare"],
+                    connection=client,
+                    serializer=JSONSerializer,
+                    job_class=RunJob,
+                    worker_ttl=WORKER_TTL_SECONDS,
+                ).work()
+            time.sleep(RECONNECT_SECONDS)

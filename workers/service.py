@@ -1,0 +1,165 @@
+"""`helix serve`: the API, the pool and the chores of one home."""
+
+import hashlib
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+
+import structlog
+
+from events import cards, projects
+from events.errors import HelixError
+from events.event import Recorded
+from orchestrator.api import app, server
+from orchestrator.domain.decision import SERVICE
+from orchestrator.domain.scheduler import Room
+from orchestrator.domain.waits import Cause, Wait
+from orchestrator.home import Home
+from orchestrator.operations.engine import Engine
+from orchestrator.operations.projects import pull
+from orchestrator.operations.registry import Call
+from orchestrator.settings import load_settings
+from workers import guardian, logs
+from workers.chores.awake import KeepAwake
+from workers.chores.chore import Chore
+from workers.chores.requeue import Requeue
+from workers.chores.rescue import rescue
+from workers.chores.sweep import Sweep
+from workers.chores.timers import wake_when_due
+from workers.chores.unblock import unblock
+from workers.jobs.job import perform
+from workers.leases import Leases
+from workers.pool import Pool
+
+COMMAND_WAIT_SECONDS = 120
+RUNS_END_SECONDS = 25
+STOPPING = Wait(Cause.NO_SERVICE, "Waiting for a worker: the service is stopping")
+
+logger = structlog.get_logger()
+
+
+class Service:
+    def __init__(self, engine: Engine, home_id: str) -> None:
+        self.engine = engine
+        self.leases = leases = Leases()
+        workers = engine.settings.workers
+        self.size = Room(agents=workers, landings=max(2, workers // 2))
+        self.pool = Pool(engine.settings.redis_url, home_id, self.size, partial(perform, engine, leases))
+        self.timers = Chore("timers", partial(wake_when_due, engine))
+        self.sweep = Chore("sweep", Sweep(engine))
+        self.awake = Chore("awake", KeepAwake(leases))
+        self.chores = [
+            Chore("rescue", partial(rescue, engine, leases)),
+            Chore("requeue", Requeue(engine, self.pool, leases)),
+            Chore("unblock", partial(unblock, engine)),
+            self.timers,
+            self.sweep,
+            self.awake,
+        ]
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        engine = self.engine
+        engine.workers, engine.trouble, engine.committed = self.size, self._trouble, self._committed
+        self.pool.start()
+        try:
+            pull(Call(engine, SERVICE))
+            for chore in self.chores:
+                chore.start()
+            yield
+        finally:
+            engine.workers = Room()
+            self.pool.close()
+            if not self.leases.close(RUNS_END_SECONDS):
+                logger.warning("some runs did not end in time; the next service takes them up")
+            for chore in self.chores:
+                chore.stop()
+
+    def _trouble(self) -> Wait | None:
+        if self.leases.closed:
+            return STOPPING
+        if self.pool.error:
+            return Wait(Cause.NO_REDIS, f"Waiting for a worker: Redis cannot be used ({self.pool.error})")
+        return None
+
+    def _committed(self, batch: Sequence[Recorded]) -> None:
+        for recorded in batch:
+            match recorded.event:
+                case cards.RunDispatched(run_id, stage):
+                    self.pool.enqueue(recorded.stream, run_id, stage)
+                case cards.CardStopped() | cards.CardClosed() | cards.CardReset():
+                    self._stop_run_of(recorded.stream)
+                    self.sweep.nudge()
+                case cards.CardLanded():
+                    self.sweep.nudge()
+                case cards.RetryScheduled() | projects.AgentPaused() | projects.DailyBudgetReached():
+                    self.timers.nudge()
+                case cards.AgentLaunched():
+                    self.awake.nudge()
+        logs.log_events(batch)
+
+    def _stop_run_of(self, card_id: str) -> None:
+        with self.engine.read() as board:
+            run = board.card(card_id).run
+        if run and run.stopping:
+            self.leases.stop(run.id)
+
+
+@contextmanager
+def _owning(home: Home, stopping: threading.Event) -> Iterator[None]:
+    """Commands that began while no service was up hold the home's lock shared, so we wait for them."""
+    with home.locked("service", exclusive=True) as alone:
+        if not alone:
+            raise HelixError(
+                f"a service is already running for {home.root}", "stop it, or set another HELIX_HOME"
+            )
+        deadline = time.monotonic() + COMMAND_WAIT_SECONDS
+        while time.monotonic() < deadline:
+            with home.locked(exclusive=True) as held:
+                if held:
+                    yield
+                    return
+            if stopping.wait(0.01):
+                raise SystemExit(0)
+        raise HelixError(f"another helix command has held {home.root} for too long", "end it, then try again")
+
+
+def serve() -> None:
+    stopping = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        # Under `nohup`, a closed terminal must not stop the night's work.
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda *_: threading.Thread(target=stopping.set).start())
+    settings, home = load_settings(), Home.from_environment()
+    logs.configure(settings)
+    home_id = hashlib.sha256(os.fsencode(f"{os.uname().nodename}:{home.root}")).hexdigest()[:16]
+    with ExitStack() as stack:
+        stack.enter_context(_owning(home, stopping))
+        os.chdir(home.root)
+        engine = stack.enter_context(closing(Engine(home, settings)))
+        port = stack.enter_context(server.loopback_socket(settings.port))
+        socket = stack.enter_context(server.owner_socket(home))
+        if ended := guardian.end_leftovers(home_id):
+            logger.warning("ended processes that the last service left", count=ended)
+        os.environ[guardian.SERVICE_MARKER] = home_id
+        stack.enter_context(guardian.guarded(home_id))
+        stack.callback(guardian.end_leftovers, home_id)
+        with ExitStack() as work:
+            work.enter_context(Service(engine, home_id).running())
+            # The API outlives the runs, so that commands are answered until the lock is free.
+            stack.enter_context(server.serving((app.socket_app(engine), socket), (app.health_app(), port)))
+            redis = "external" if settings.redis_url else "embedded"
+            logger.info(
+                "ready",
+                home=str(home.root),
+                port=port.getsockname()[1],
+                workers=settings.workers,
+                redis=redis,
+            )
+            stopping.wait()
+            logger.info("stopping")
+    logger.info("stopped")
