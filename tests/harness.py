@@ -16,7 +16,7 @@ from orchestrator.home import Home
 HELIX = str(Path(sys.executable).with_name("helix"))
 AGENT = str(Path(__file__).with_name("scripted_agent.py"))
 # Only these are on the PATH, so that no test can reach an agent CLI that the machine happens to have.
-TOOLS = [
+TOOLS = "git sh bash env cat cp mv rm mkdir ls sleep touch grep sed head tail wc sort tr cut setsid date"
     "git",
     "sh",
     "bash",
@@ -61,7 +61,7 @@ class Site:
         self.service_log = folder / "service.log"
         for name in ("repo", "scripts", "user", "bin"):
             (folder / name).mkdir(parents=True)
-        for tool in filter(None, map(shutil.which, TOOLS)):
+        for tool in filter(None, map(shutil.which, TOOLS.split())):
             (folder / "bin" / Path(tool).name).symlink_to(tool)
         self.environment = {
             "PATH": str(folder / "bin"),

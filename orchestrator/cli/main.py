@@ -18,6 +18,12 @@ COMMANDS = {
     "resume": "projects:resume",
     "logs": "logs:logs",
     "events": "events:events",
+    "why": "why:why",
+    "report": "why:report",
+    "replay": "replay:replay",
+    "simulate": "simulate:simulate",
+    "export": "backup:export",
+    "import": "backup:import_",
 }
 ALIASES = {"st": "spectask", "p": "project", "proj": "project"}
 

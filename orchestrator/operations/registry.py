@@ -11,7 +11,17 @@ import msgspec
 from events.errors import HelixError
 from orchestrator.operations.engine import Engine
 
-MODULES = ("applying", "cards", "history", "projects", "reading", "transcripts", "why")
+MODULES = (
+    "applying",
+    "cards",
+    "history",
+    "projects",
+    "reading",
+    "replaying",
+    "reporting",
+    "transcripts",
+    "why",
+)
 """An operation is named `module.function`."""
 
 
