@@ -17,29 +17,6 @@ HELIX = str(Path(sys.executable).with_name("helix"))
 AGENT = str(Path(__file__).with_name("scripted_agent.py"))
 # Only these are on the PATH, so that no test can reach an agent CLI that the machine happens to have.
 TOOLS = "git sh bash env cat cp mv rm mkdir ls sleep touch grep sed head tail wc sort tr cut setsid date"
-    "git",
-    "sh",
-    "bash",
-    "env",
-    "cat",
-    "cp",
-    "mv",
-    "rm",
-    "mkdir",
-    "ls",
-    "sleep",
-    "touch",
-    "grep",
-    "sed",
-    "head",
-    "tail",
-    "wc",
-    "sort",
-    "tr",
-    "cut",
-    "setsid",
-    "date",
-]
 
 
 def eventually(look, seconds=60, every=0.02):
