@@ -1,0 +1,59 @@
+"""What would move a waiting card, where the card's own state is enough to tell."""
+
+from msgspec import Struct
+
+from orchestrator.domain.card import Card
+from orchestrator.domain.commands import approve_command
+from orchestrator.domain.waits import Cause
+
+
+class Remedy(Struct, frozen=True):
+    advice: str
+    command: str | None = None
+    needs_a_person: bool = True
+
+
+SERVE = Remedy("Start the service.", "helix serve")
+BY_ITSELF = Remedy("It moves by itself.", needs_a_person=False)
+
+
+def remedy_for(card: Card, cause: Cause) -> Remedy:
+    start, resume = f"helix spectask start {card.id}", f"helix resume --project {card.project_id}"
+    match cause:
+        case Cause.NO_SERVICE:
+            return SERVE
+        case Cause.NO_REDIS:
+            return Remedy(
+                "Bring Redis back, and it moves by itself. To check the connection:", "helix doctor"
+            )
+        case Cause.GATE:
+            look = "diff" if card.work else "get"
+            return Remedy(f"Read it with `helix spectask {look} {card.number}`, then:", approve_command(card))
+        case Cause.FAILED:
+            return Remedy(f"Read `helix logs {card.number}`, mend the cause, then:", start)
+        case Cause.HELD | Cause.NOT_STARTED:
+            return Remedy("Start it.", start)
+        case Cause.PAUSED:
+            return Remedy("Resume the project.", resume)
+        case Cause.AGENT_PAUSED:
+            return Remedy("It resumes when a trial run succeeds. Once the cause is mended:", resume)
+        case Cause.RATE_LIMIT:
+            return Remedy("It resumes by itself. To try now:", resume, needs_a_person=False)
+        case Cause.RETRY:
+            again = f"helix spectask stop {card.id} && {start}"
+            return Remedy("It is retried by itself. To try now, with fresh attempts:", again, False)
+        case Cause.REVIEW | Cause.LANDING_LANE:
+            advice = "It begins once the lane is below its limit. To begin it regardless:"
+            return Remedy(advice, f"{start} --now", needs_a_person=False)
+        case Cause.BUDGET:
+            return Remedy("Raise `budget` in the project file, and apply it again.")
+        case Cause.CHECKOUT:
+            return Remedy("Commit, stash or move what is in the way. It then lands by itself.")
+        case Cause.CONFIGURATION:
+            return Remedy("Add what is missing to the project file, and apply it again.")
+    return BY_ITSELF
+
+
+def free_a_slot(holder: Card) -> Remedy:
+    advice = f"It starts when a run ends. To make room now, keeping the work of #{holder.number}:"
+    return Remedy(advice, f"helix spectask stop {holder.id}", needs_a_person=False)
