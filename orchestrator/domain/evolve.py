@@ -255,7 +255,7 @@ def _prepared(card: Card, event: cards.LandingPrepared, at: int, actor: str, pos
 
 @_on
 def _landing_rejected(card: Card, event: cards.LandingRejected, at: int, actor: str, position: int) -> None:
-    card.repair = event
+    card.repair, card.failures = event, 0
     _enter(card, Step.IMPLEMENT, at)
 
 

@@ -6,7 +6,7 @@ from events import cards
 from events.event import Event
 from events.values import Outcome, Stage
 from orchestrator.domain import pauses
-from orchestrator.domain.card import Card
+from orchestrator.domain.card import Card, Step
 from orchestrator.domain.decision import SCHEDULER, Decision
 
 ATTEMPTS = 4
@@ -56,7 +56,8 @@ def _next_attempt(card: Card, ending: Ending, now: int, backoff_ms: int | None) 
         cause = f"{ending.result.problem}, after {REPAIRS} repairs\n{ending.result.output}"
         return [cards.CardFailed(cause.strip())]
     if ending.ended.outcome is Outcome.FAILED:
-        if card.failures >= ATTEMPTS or (card.repair and card.repairs >= REPAIRS):
+        repairing = card.repair and card.step is not Step.LAND
+        if card.failures >= ATTEMPTS or (repairing and card.repairs >= REPAIRS):
             return [cards.CardFailed(ending.ended.detail)]
         wait_ms = FIRST_BACKOFF_MS * 2 ** (card.failures - 1) if backoff_ms is None else backoff_ms
         return [cards.RetryScheduled(now + wait_ms)]

@@ -49,6 +49,13 @@ class Engine:
         """What keeps workers from their work at present. It is not in the log."""
         self.committed: Callable[[Sequence[Recorded]], None] = lambda batch: None
         self._short_of_workers: list[str] = []
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def _prepare(self) -> None:
         self.database.migrate()
         with self.database.reading() as db:
             missing = tables.missing(db)

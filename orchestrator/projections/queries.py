@@ -10,7 +10,7 @@ from orchestrator.domain.project import Project
 from orchestrator.domain.queues import Queue
 from orchestrator.domain.scheduler import Room
 from orchestrator.projections.board import SqlBoard
-from orchestrator.projections.tables import CARDS, CONGESTION, PROJECTS, Chore
+from orchestrator.projections.tables import CARDS, CONGESTION, PROJECTS, Chore, values_with
 
 _c = CARDS.c
 _CARDS = sa.select(_c.id, _c.state)
@@ -81,7 +81,7 @@ def with_runs(board: SqlBoard) -> list[Card]:
 
 
 def needing(board: SqlBoard, chore: Chore, limit: int | None = None) -> list[Card]:
-    return _cards(board, _c.chore == chore, limit=limit)
+    return _cards(board, _c.chore.in_(values_with(chore)), limit=limit)
 
 
 def free_workers(board: SqlBoard, workers: Room) -> Room:

@@ -43,10 +43,21 @@ def project(
     return last
 
 
+def _scratch_prefix(database: Database) -> str:
+    return f"{database.path.name}.rebuild-"
+
+
+def scratch_folders(database: Database) -> list[Path]:
+    """Those of rebuilds that are under way, or were killed."""
+    return [
+        path for path in database.path.parent.iterdir() if path.name.startswith(_scratch_prefix(database))
+    ]
+
+
 @contextmanager
 def _scratch(beside: Database) -> Iterator[sa.Connection]:
     with (
-        tempfile.TemporaryDirectory(dir=beside.path.parent, prefix="rebuild-") as folder,
+        tempfile.TemporaryDirectory(dir=beside.path.parent, prefix=_scratch_prefix(beside)) as folder,
         closing(Database(Path(folder, "projections.db"), durable=False)) as database,
         database.writing() as db,
     ):
@@ -86,7 +97,8 @@ def _difference(table: sa.Table, live: sa.Connection, rebuilt: sa.Connection) ->
                 return f"{_name(table, have)} is in the live projections, and not in the log"
             if have is None or have[:width] != want[:width]:
                 return f"{_name(table, want)} is missing from the live projections"
-            return f"{_name(table, have)}: {_field_difference(have._asdict(), want._asdict())}"
+            if difference := _field_difference(have._asdict(), want._asdict()):
+                return f"{_name(table, have)}: {difference}"
     return None
 
 
@@ -94,13 +106,15 @@ def _name(table: sa.Table, row: sa.Row[Any]) -> str:
     return " ".join([table.name, *map(str, row[: len(table.primary_key)])])
 
 
-def _field_difference(have: dict[str, Any], want: dict[str, Any]) -> str:
-    name = next(name for name in want | have if have.get(name) != want.get(name))
+def _field_difference(have: dict[str, Any], want: dict[str, Any]) -> str | None:
+    """States are compared by value: a live 30 is read back from the log as 30.0."""
+    name = next((name for name in want | have if have.get(name) != want.get(name)), None)
+    if name is None:
+        return None
     if name == "state":
         try:
             stored = msgspec.json.decode(have[name], type=dict[str, Any])
         except msgspec.DecodeError:
             return "its live state is not a JSON object"
-        if stored != (replayed := msgspec.json.decode(want[name])):
-            return _field_difference(stored, replayed)
+        return _field_difference(stored, msgspec.json.decode(want[name]))
     return f"{name} is {have.get(name)!r:.200}, and the log gives {want.get(name)!r:.200}"

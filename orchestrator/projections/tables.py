@@ -99,7 +99,8 @@ def project_row(project: Project) -> dict[str, Any]:
         "name": project.config.name,
         "repository": repositories[0].url if repositories else None,
         "wake_at": project.wake_at,
-        "state": msgspec.json.encode(project, order="deterministic").decode(),
+        # The JSON encoder would refuse to order the hours of `spent`, which are not strings.
+        "state": msgspec.json.encode(msgspec.to_builtins(project, order="deterministic")).decode(),
     }
 
 
@@ -122,11 +123,14 @@ def card_row(card: Card) -> dict[str, Any]:
 
 
 def _chore_of(card: Card) -> str | None:
-    if card.blocked:
-        return Chore.BLOCKED.value
-    if card.over_budget:
-        return Chore.BUDGET.value
-    return Chore.CLEAR.value if card.stale_tree and not card.run else None
+    waiting = Chore.BLOCKED if card.blocked else Chore.BUDGET if card.over_budget else None
+    clearing = Chore.CLEAR if card.stale_tree and not card.run else None
+    return " ".join(filter(None, (waiting, clearing))) or None
+
+
+def values_with(chore: Chore) -> list[str]:
+    """A card that waits for one chore may have a worktree to clear as well."""
+    return [chore, *(f"{other} {Chore.CLEAR}" for other in Chore if chore in (other, Chore.CLEAR))]
 
 
 def missing(db: sa.Connection) -> bool:
