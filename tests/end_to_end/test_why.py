@@ -159,7 +159,8 @@ def test_a_back_off(site):
 
 
 def test_the_morning_page_and_the_list_of_what_needs_a_person(site):
-    spend = """echo '{"usage": {"input_tokens": 900, "output_tokens": 100, "cost_usd": 0.25}}' > "$HELIX_RESULT_FILE";"""
+    usage = '{"usage": {"input_tokens": 900, "output_tokens": 100, "cost_usd": 0.25}}'
+    spend = f"echo '{usage}' > $HELIX_RESULT_FILE;"
     site.script("any", "implement", f"{spend} succeed")
     site.script("bad", "implement", f"{spend} echo no luck >&2; exit 1")
     site.apply(

@@ -1,0 +1,118 @@
+"""Replay of a long log beside the `eventsourcing` library, and one card's `why` and replay at two sizes."""
+
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from eventsourcing.application import Application
+from eventsourcing.domain import Aggregate
+
+from benchmarks import Row
+from benchmarks.history import PROJECT, write_history
+from orchestrator.operations.engine import Engine
+from orchestrator.operations.naming import find_project
+from orchestrator.operations.replaying import Past
+from orchestrator.projections import rebuild
+from orchestrator.settings import Settings
+from tests.harness import HELIX, Site
+
+EVENTS = int(os.environ.get("BENCH_EVENTS", 1_000_000))
+ROUNDS = 3
+COMMAND_ROUNDS = 15
+
+
+class PeerCard(Aggregate):
+    class Moved(Aggregate.Event):
+        column: str
+        actor: str
+        note: str
+
+
+def run() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        sites, last_card = {}, {}
+        for events in (1000, EVENTS // 10, EVENTS):
+            site = sites[events] = stack.enter_context(closing(Site(Path(folder, str(events)))))
+            site.home.create()
+            last_card[events] = write_history(site.home.database, site.repo, events)
+            engine = stack.enter_context(closing(Engine(site.home, Settings())))
+        peer = _peer(Path(folder, "peer.db"))
+        rates = _medians(
+            {"fold": lambda: _fold(engine), "check": lambda: _check(engine), "peer": peer}, ROUNDS
+        )
+        fold, check, theirs = (EVENTS / seconds for seconds in rates.values())
+        yield Row(
+            f"replay of {EVENTS:,} events to a board, against eventsourcing", fold, "/s", theirs, 2, True
+        )
+        yield Row("replay --check, which also writes and compares every row", check, "/s", theirs)
+        small, large = (_peak_megabytes(sites[events]) for events in (EVENTS // 10, EVENTS))
+        yield Row("its peak memory, against a tenth of the events", large, "MB", small, 1.5)
+
+        for events in (1000, EVENTS):
+            sites[events].serve()
+        for command, card in (("why", last_card.get), ("replay", lambda events: last_card[events] // 2)):
+            commands = {n: lambda n=n, c=command, f=card: sites[n].helix(c, f(n)) for n in (1000, EVENTS)}
+            few, many = _medians(commands, COMMAND_ROUNDS).values()
+            yield Row(f"helix {command} CARD, against 1,000 events", many * 1000, "ms", few * 1000, 1.5)
+
+
+def _medians(contenders: dict[object, Callable[[], object]], rounds: int) -> dict[object, float]:
+    seconds: dict[object, list[float]] = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, contender in contenders.items():
+            began = time.perf_counter()
+            contender()
+            seconds[name].append(time.perf_counter() - began)
+    return {name: statistics.median(times) for name, times in seconds.items()}
+
+
+def _fold(engine: Engine) -> None:
+    with engine.read() as board:
+        past = Past(board, find_project(board, PROJECT, None).id)
+        past.advance(None)
+    assert past.position >= EVENTS
+
+
+def _check(engine: Engine) -> None:
+    assert rebuild.check(engine.database)[1] is None
+
+
+def _peak_megabytes(site: Site) -> float:
+    """A small parent keeps our own memory out of the figure."""
+    script = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [str(Path(HELIX).with_name("python")), "-c", script, HELIX, "replay", "--check"]
+    return int(subprocess.check_output(command, env=site.environment).split()[-1]) / 1024
+
+
+def _peer(path: Path) -> Callable[[], None]:
+    """Events of about 200 bytes, ten to a stream, read by the page and folded."""
+    app = Application(env={"PERSISTENCE_MODULE": "eventsourcing.sqlite", "SQLITE_DBNAME": str(path)})
+    streams = [uuid.uuid4() for _ in range(EVENTS // 10)]
+    fields = {"column": "doing", "actor": "agent-1", "note": "x" * 140}
+    for version in range(10):
+        at = PeerCard.Moved.create_timestamp()
+        app.events.put(
+            [
+                PeerCard.Moved(originator_id=s, originator_version=version, timestamp=at, **fields)
+                for s in streams
+            ]
+        )
+
+    def replay() -> None:
+        columns, start = {}, 1
+        while page := app.recorder.select_notifications(start, 2000):
+            for notification in page:
+                columns[notification.originator_id] = app.mapper.to_domain_event(notification).column
+            start = page[-1].id + 1
+        assert len(columns) == len(streams)
+
+    return replay
