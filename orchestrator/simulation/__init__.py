@@ -1,0 +1,1 @@
+"""A project's history run again, in memory, through the real scheduler under other limits."""
