@@ -1,0 +1,1 @@
+"""Copying a home out to one file, and back into an empty home."""

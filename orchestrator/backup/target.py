@@ -1,0 +1,39 @@
+"""A file that appears whole or not at all."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from events.errors import HelixError
+from orchestrator.git.disk import flush_folder
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        if path.exists() and not path.is_file():
+            # A pipe or a device is written to. Renaming over it would destroy it.
+            with path.open("wb") as file:
+                yield file
+        else:
+            with _drafting(path.resolve()) as draft:
+                yield draft
+    except OSError as error:
+        raise HelixError(f"the export to {path} failed: {error.strerror or error}") from error
+
+
+@contextmanager
+def _drafting(path: Path) -> Iterator[IO[bytes]]:
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".helix-export-")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        os.replace(draft, path)
+        flush_folder(path.parent)
+    finally:
+        Path(draft).unlink(missing_ok=True)

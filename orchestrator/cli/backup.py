@@ -1,0 +1,116 @@
+"""`helix export` and `helix import`."""
+
+import os
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from events.errors import HelixError
+from orchestrator.cli.client import local_engine
+from orchestrator.cli.output import one_line, show, tell
+from orchestrator.home import Home
+
+if TYPE_CHECKING:
+    from events.config import ProjectConfig
+
+
+@click.command()
+@click.option("-o", "--output", metavar="FILE", default="-", help="Where to write. Default: stdout.")
+@click.option("--with-files", is_flag=True, help="Write a .tar.gz that adds transcripts and unlanded work.")
+def export(output: str, with_files: bool) -> None:
+    """Write the whole log as JSON Lines. The service may be running."""
+    from orchestrator.backup.exporting import export_log, export_with_files
+    from orchestrator.backup.target import replacing
+
+    if output == "-" and sys.stdout.isatty():
+        raise click.UsageError("an export is not written to a terminal: give -o FILE, or redirect stdout")
+    engine = local_engine(Home.from_environment().root)
+    database = engine.database.path.resolve()
+    if Path(output).resolve() in (Path(f"{database}{end}") for end in ("", "-wal", "-shm")):
+        raise HelixError(f"{output} is the home's own database", "export to another file")
+    with nullcontext(sys.stdout.buffer) if output == "-" else replacing(Path(output)) as target:
+        count = export_with_files(engine, target, _notice) if with_files else export_log(engine, target)
+        target.flush()
+    tell(f"Exported {count:,} events" + ("" if output == "-" else f" to {output}"))
+
+
+def _moves(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    moves: dict[str, str] = {}
+    for text in given:
+        old, _, new = text.partition("=")
+        if not os.path.isabs(old) or not new:
+            raise click.BadParameter(f'"{one_line(text)}" is not OLD=NEW with an absolute OLD')
+        new = os.path.abspath(os.path.expanduser(new))
+        if moves.setdefault(os.path.normpath(old), new) != new:
+            raise click.BadParameter(f"{one_line(old)} is mapped to two places")
+    return moves
+
+
+@click.command("import")
+@click.argument("file", required=False)
+@click.option(
+    "--map-path",
+    "moves",
+    metavar="OLD=NEW",
+    multiple=True,
+    callback=_moves,
+    help="A repository, or an agent's program, under OLD is now under NEW. May be repeated.",
+)
+def import_(file: str | None, moves: dict[str, str]) -> None:
+    """Fill an empty home from either form of `helix export`; - reads stdin.
+
+    Nothing starts or lands there until `helix resume`.
+    """
+    if file is None:
+        raise click.UsageError("give the FILE to import, or - for stdin")
+    _import_export(file, moves)
+
+
+def _import_export(file: str, moves: dict[str, str]) -> None:
+    from orchestrator.backup.importing import import_home
+    from orchestrator.settings import load_settings
+
+    home = Home.from_environment()
+    with nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as source:
+        imported = import_home(home, load_settings(), source, moves)
+    show(f"Imported {imported.events:,} events into {home.root}")
+    if imported.runs_ended:
+        show(f"Runs that were under way, ended at no cost of an attempt: {imported.runs_ended}")
+    if imported.worktrees:
+        show(f"Worktrees restored: {imported.worktrees}")
+    for notice in imported.notices:
+        _notice(notice)
+    for project in imported.projects:
+        tell(f'"{one_line(project.config.name)}" is paused. Once resumed, it works as you, with:')
+        for name, value in _powers(project.config):
+            tell(f"  {one_line(name)}: " + value.strip().replace("\n", "\n    | "))
+    if imported.projects:
+        tell(
+            f"To see a board as it was exported: helix replay --project NAME --at {imported.events}\n"
+            "If you trust these commands, and the original no longer lands on these repositories: "
+            "helix resume --all"
+        )
+
+
+def _powers(config: "ProjectConfig") -> Iterator[tuple[str, str]]:
+    """What the author of the file has chosen to run on this machine, and where."""
+    for where in config.repositories:
+        yield "repository", f"{where.url} ({where.branch})"
+    for agent in config.agents:
+        yield f"agent {agent.name}", shlex.join(agent.command) or agent.runtime
+    for name, command in (
+        ("startup.install", config.startup.install),
+        ("startup.script", config.startup.script),
+        ("verify", "the usual check of each stack found" if config.verify is None else config.verify),
+    ):
+        if command:
+            yield name, command
+
+
+def _notice(text: str) -> None:
+    tell(f"notice: {text}")
