@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,9 @@ FORMAT = "0001"
 """The last migration. Every release that stores something new adds one, so that older releases refuse it."""
 
 LOCK_WAIT_SECONDS = 10
+WRITE_ERROR_SECONDS = 2.5 * LOCK_WAIT_SECONDS
+"""Whoever must write tries again within this time, so an older failure holds nobody up."""
+
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 
@@ -22,10 +26,15 @@ class StoreError(HelixError):
     """The database could not be read or written. Nothing of the failed transaction is stored."""
 
 
+class Unavailable(StoreError):
+    """The same transaction will work once the disk has room, or the lock is free."""
+
+
 class Database:
     def __init__(self, path: Path, *, durable: bool = True) -> None:
         self.path = path
         self._writer = threading.Lock()
+        self._failure: tuple[StoreError, float] | None = None
         self._engine = sa.create_engine(
             sa.URL.create("sqlite", database=str(path)),
             connect_args={"isolation_level": None, "timeout": LOCK_WAIT_SECONDS},
@@ -58,8 +67,18 @@ class Database:
                 db.exec_driver_sql("BEGIN IMMEDIATE")
                 yield db
                 db.commit()
+            self._failure = None
+        except Unavailable as error:
+            self._failure = error, time.monotonic()
+            raise
         finally:
             self._writer.release()
+
+    @property
+    def write_error(self) -> StoreError | None:
+        """The full disk or the lock that stopped the last write, if that was just now."""
+        failure = self._failure
+        return failure[0] if failure and time.monotonic() < failure[1] + WRITE_ERROR_SECONDS else None
 
     def migrate(self) -> None:
         """Brings the database to today's format. One from a newer release is refused untouched."""
@@ -94,7 +113,7 @@ class Database:
             raise self._explained(error.orig) from error
 
     def _locked(self) -> StoreError:
-        return StoreError(
+        return Unavailable(
             f"the database {self.path} is locked by another program, so nothing was changed",
             "close that program, then try again",
         )
@@ -104,7 +123,7 @@ class Database:
         if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
             return self._locked()
         if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-            return StoreError(
+            return Unavailable(
                 f"the disk that holds {self.path} is full or failing ({error}), so nothing was changed",
                 "free some space, then try again",
             )

@@ -3,13 +3,16 @@
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from events.errors import HelixError
 
 SOCKET = "helix.sock"
 """Bound and reached by this relative name, since a socket's whole path may hold only about 100 bytes."""
+
+TURNSTILE = "turnstile"
+"""A lock that a service takes before the home's. Without it, overlapping commands would keep it out."""
 
 
 class Home:
@@ -51,17 +54,26 @@ class Home:
     def run_log(self, card_id: str, run_id: str) -> Path:
         return self.run_dir(card_id, run_id) / "log.txt"
 
-    @contextmanager
-    def locked(self, name: str = "home", *, exclusive: bool) -> Iterator[bool]:
-        """Tries once, and gives whether it got the lock. The kernel frees it when its holder dies."""
+    def locked(self, name: str = "home", *, exclusive: bool) -> AbstractContextManager[bool]:
         self.create()
-        descriptor = os.open(self.root / f"{name}.lock", os.O_RDONLY | os.O_CREAT, 0o600)
+        return file_lock(self.root / f"{name}.lock", exclusive=exclusive)
+
+    def is_claimed(self) -> bool:
+        """Whether a service holds the home, or is waiting to."""
+        with self.locked(TURNSTILE, exclusive=False) as passed:
+            return not passed
+
+
+@contextmanager
+def file_lock(path: Path, *, exclusive: bool) -> Iterator[bool]:
+    """Tries once, and gives whether it got the lock. The kernel frees it when its holder dies."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o600)
+    try:
         try:
-            try:
-                fcntl.flock(descriptor, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)
-                held = True
-            except BlockingIOError:
-                held = False
-            yield held
-        finally:
-            os.close(descriptor)
+            fcntl.flock(descriptor, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+            held = True
+        except BlockingIOError:
+            held = False
+        yield held
+    finally:
+        os.close(descriptor)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import structlog
 from redis import RedisError
+from rq.exceptions import InvalidJobOperation, NoSuchJobError
 
 from events.cards import CardCreated, CardFailed, LandingBlocked, LandingRejected, NoticePosted, RunClaimed
 from events.event import Recorded
@@ -75,9 +76,10 @@ def configure(settings: Settings) -> None:
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """The pool reports a lost Redis once. RQ would for each worker, twice a second."""
-    return "Redis" not in str(record.msg) and not (
-        record.exc_info and isinstance(record.exc_info[1], RedisError)
+    """The pool reports a lost Redis once, and a job's record that has gone from Redis is no loss."""
+    error = record.exc_info[1] if record.exc_info else sys.exception()
+    return "Redis" not in str(record.msg) and not isinstance(
+        error, RedisError | InvalidJobOperation | NoSuchJobError
     )
 
 

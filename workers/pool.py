@@ -141,13 +141,16 @@ class Pool:
 
         # RQ's worker gives up when Redis fails at the wrong moment, so another takes its place.
         while not self._closed:
-            with self._noting_errors(), self._connect() as client:
-                # With one queue RQ waits with BLMOVE, which fakeredis answers at once. With two it blocks.
-                _ThreadWorker(
-                    [queue, f"{queue}:spare"],
-                    connection=client,
-                    serializer=JSONSerializer,
-                    job_class=RunJob,
-                    worker_ttl=WORKER_TTL_SECONDS,
-                ).work()
+            try:
+                with self._noting_errors(), self._connect() as client:
+                    # With one queue RQ waits with BLMOVE, which fakeredis answers at once. Two block.
+                    _ThreadWorker(
+                        [queue, f"{queue}:spare"],
+                        connection=client,
+                        serializer=JSONSerializer,
+                        job_class=RunJob,
+                        worker_ttl=WORKER_TTL_SECONDS,
+                    ).work(logging_level="WARNING")
+            except Exception:
+                logger.exception("a worker failed, and is replaced", worker=name)
             time.sleep(RECONNECT_SECONDS)

@@ -4,7 +4,6 @@ import hashlib
 import os
 import signal
 import threading
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -12,7 +11,6 @@ from functools import partial
 import structlog
 
 from events import cards, projects
-from events.errors import HelixError
 from events.event import Recorded
 from orchestrator.api import app, server
 from orchestrator.domain.decision import SERVICE
@@ -26,6 +24,7 @@ from orchestrator.settings import load_settings
 from workers import guardian, logs
 from workers.chores.awake import KeepAwake
 from workers.chores.chore import Chore
+from workers.chores.leftovers import clear_leftovers
 from workers.chores.requeue import Requeue
 from workers.chores.rescue import rescue
 from workers.chores.sweep import Sweep
@@ -33,9 +32,9 @@ from workers.chores.timers import wake_when_due
 from workers.chores.unblock import unblock
 from workers.jobs.job import perform
 from workers.leases import Leases
+from workers.ownership import owning
 from workers.pool import Pool
 
-COMMAND_WAIT_SECONDS = 120
 RUNS_END_SECONDS = 25
 STOPPING = Wait(Cause.NO_SERVICE, "Waiting for a worker: the service is stopping")
 
@@ -52,9 +51,10 @@ class Service:
         self.timers = Chore("timers", partial(wake_when_due, engine))
         self.sweep = Chore("sweep", Sweep(engine))
         self.awake = Chore("awake", KeepAwake(leases))
+        self.requeue = Requeue(engine, self.pool, leases)
         self.chores = [
             Chore("rescue", partial(rescue, engine, leases)),
-            Chore("requeue", Requeue(engine, self.pool, leases)),
+            Chore("requeue", self.requeue),
             Chore("unblock", partial(unblock, engine)),
             self.timers,
             self.sweep,
@@ -65,8 +65,10 @@ class Service:
     def running(self) -> Iterator[None]:
         engine = self.engine
         engine.workers, engine.trouble, engine.committed = self.size, self._trouble, self._committed
-        self.pool.start()
         try:
+            # Before any worker takes jobs, or one on its way to a worker would look lost.
+            self.requeue()
+            self.pool.start()
             pull(Call(engine, SERVICE))
             for chore in self.chores:
                 chore.start()
@@ -82,6 +84,8 @@ class Service:
     def _trouble(self) -> Wait | None:
         if self.leases.closed:
             return STOPPING
+        if error := self.engine.database.write_error:
+            return Wait(Cause.NO_STORE, f"Waiting for the log to take writes: {error.message}")
         if self.pool.error:
             return Wait(Cause.NO_REDIS, f"Waiting for a worker: Redis cannot be used ({self.pool.error})")
         return None
@@ -109,42 +113,40 @@ class Service:
             self.leases.stop(run.id)
 
 
-@contextmanager
-def _owning(home: Home, stopping: threading.Event) -> Iterator[None]:
-    """Commands that began while no service was up hold the home's lock shared, so we wait for them."""
-    with home.locked("service", exclusive=True) as alone:
-        if not alone:
-            raise HelixError(
-                f"a service is already running for {home.root}", "stop it, or set another HELIX_HOME"
-            )
-        deadline = time.monotonic() + COMMAND_WAIT_SECONDS
-        while time.monotonic() < deadline:
-            with home.locked(exclusive=True) as held:
-                if held:
-                    yield
-                    return
-            if stopping.wait(0.01):
-                raise SystemExit(0)
-        raise HelixError(f"another helix command has held {home.root} for too long", "end it, then try again")
-
-
-def serve() -> None:
+def _told_to_stop() -> threading.Event:
+    """The kernel may hand a signal to any thread, and Python's handler would then wait for ever for the
+    sleeping main one. The wake-up pipe is written whichever thread it is."""
     stopping = threading.Event()
+    signals, wakeup = os.pipe()
+    os.set_blocking(wakeup, False)
+    signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         # Under `nohup`, a closed terminal must not stop the night's work.
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda *_: threading.Thread(target=stopping.set).start())
+            signal.signal(number, lambda *_: None)
+
+    def listen() -> None:
+        os.read(signals, 1)
+        stopping.set()
+
+    threading.Thread(target=listen, name="signals", daemon=True).start()
+    return stopping
+
+
+def serve() -> None:
+    stopping = _told_to_stop()
     settings, home = load_settings(), Home.from_environment()
     logs.configure(settings)
     home_id = hashlib.sha256(os.fsencode(f"{os.uname().nodename}:{home.root}")).hexdigest()[:16]
     with ExitStack() as stack:
-        stack.enter_context(_owning(home, stopping))
+        stack.enter_context(owning(home, settings.database_path or home.database, stopping))
         os.chdir(home.root)
         engine = stack.enter_context(closing(Engine(home, settings)))
         port = stack.enter_context(server.loopback_socket(settings.port))
         socket = stack.enter_context(server.owner_socket(home))
         if ended := guardian.end_leftovers(home_id):
             logger.warning("ended processes that the last service left", count=ended)
+        clear_leftovers(engine)
         os.environ[guardian.SERVICE_MARKER] = home_id
         stack.enter_context(guardian.guarded(home_id))
         stack.callback(guardian.end_leftovers, home_id)
@@ -152,6 +154,8 @@ def serve() -> None:
             work.enter_context(Service(engine, home_id).running())
             # The API outlives the runs, so that commands are answered until the lock is free.
             stack.enter_context(server.serving((app.socket_app(engine), socket), (app.health_app(), port)))
+            # From then on a command waits for the lock, and none reaches a server that is closing.
+            stack.callback(home.socket.unlink, missing_ok=True)
             redis = "external" if settings.redis_url else "embedded"
             logger.info(
                 "ready",

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import select
 import socket
 import threading
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from events.errors import HelixError
 from orchestrator.home import SOCKET, Home
 
 SHUTDOWN_SECONDS = 5
+ARRIVAL_SECONDS = 0.02
 
 
 @contextlib.contextmanager
@@ -56,7 +58,24 @@ def serving(*pairs: tuple[FastAPI, socket.socket]) -> Iterator[None]:
     finally:
         for server, _ in servers:
             server.should_exit = True
-        thread.join(SHUTDOWN_SECONDS * 2)
+        thread.join(SHUTDOWN_SECONDS * 3)
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Uvicorn would hang up on a command that has connected, and has not been read yet."""
+        if sockets and sockets[0].family == socket.AF_UNIX:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._until_unused(sockets[0]), SHUTDOWN_SECONDS)
+        await super().shutdown(sockets)
+
+    async def _until_unused(self, listener: socket.socket) -> None:
+        # Twice in a row, since a connection that has just been accepted is in neither place.
+        quiet = 0
+        while quiet < 2:
+            await asyncio.sleep(ARRIVAL_SECONDS)
+            busy = select.select([listener], [], [], 0)[0] or self.server_state.connections
+            quiet = 0 if busy else quiet + 1
 
 
 def _server(app: FastAPI) -> uvicorn.Server:
@@ -68,4 +87,4 @@ def _server(app: FastAPI) -> uvicorn.Server:
         ws="none",
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
-    return uvicorn.Server(config)
+    return _Server(config)

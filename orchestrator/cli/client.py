@@ -45,11 +45,12 @@ def send(home: Home, operation: str, arguments: dict[str, Any], *, indent: bool 
     while time.monotonic() < deadline:
         if connection := _connect(home):
             return _exchange(connection, operation, body)
-        with home.locked(exclusive=False) as held:
-            if held:
-                from orchestrator.operations.registry import perform
+        if not home.is_claimed():
+            with home.locked(exclusive=False) as held:
+                if held:
+                    from orchestrator.operations.registry import perform
 
-                return perform(local_engine(home.root), operation, body)
+                    return perform(local_engine(home.root), operation, body)
         time.sleep(0.02)
     raise HelixError(f"a service holds {home.root} and does not answer", "restart `helix serve`")
 

@@ -32,9 +32,10 @@ class Cause(StrEnum):
     GATE = "gate"
     FAILED = "failed"
     NOT_STARTED = "not_started"
-    # Only the present has these two, so no replay gives them.
+    # Only the present has these three, so no replay gives them.
     NO_SERVICE = "no_service"
     NO_REDIS = "no_redis"
+    NO_STORE = "no_store"
 
 
 NOT_QUEUED = {Cause.GATE, Cause.FAILED, Cause.NOT_STARTED}
