@@ -1,5 +1,6 @@
 """`helix spectask`: the cards."""
 
+import binascii
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -186,10 +187,11 @@ def progress(card: str) -> None:
 @spectask.command()
 @card_argument
 @click.option("--stat", is_flag=True, help="Only the files, and how much each changed.")
-def diff(card: str, stat: bool) -> None:
+@click.option("--binary", is_flag=True, help="Include binary files, for `git apply`.")
+def diff(card: str, stat: bool, binary: bool) -> None:
     """Show the work that is at the gate, or that landed."""
-    text = call("reading.diff", card=card, stat=stat)
+    patch = binascii.a2b_base64(call("reading.diff", card=card, stat=stat, binary=binary))
     if sys.stdout.isatty():
-        show(text, end="")
+        show(patch.decode(errors="backslashreplace"), end="")
     else:  # Byte for byte, so that it applies.
-        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.write(patch)

@@ -50,9 +50,14 @@ def locate(repository: Repository, registration: Registration, record: Record) -
 
 
 def fork_point(repository: Repository, record: Record, position: Position, commit: str) -> str:
+    """The commit after which everything in `commit` is the card's own."""
     if position.base_tip is None:
         raise repository.missing(record.base)
     fork = repository.merge_base(position.base_tip, commit)
+    # The user may have dropped or amended commits that the card was cut from.
+    rewritten = fork is None or not repository.is_ancestor(record.origin, fork)
+    if rewritten and repository.is_ancestor(record.origin, commit):
+        return record.origin
     if fork is None:
         raise GitError(
             f"{record.branch} has no history in common with {record.base}",

@@ -19,6 +19,8 @@ IDENTITY_SECONDS = 60
 
 # Git reads no trailer below a scissors line, so one would hide ours.
 _RESERVED_LINE = re.compile(r"\s*helix-card\s*:|.*-{8,} >8 -{8,}", re.IGNORECASE)
+# `git log` would pass these on to the terminal of everyone who reads the history.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _TRAILER = re.compile(r"[A-Za-z0-9-]+: \S")
 _identities: WeakKeyDictionary[Repository, tuple[list[object], dict[str, str]]] = WeakKeyDictionary()
 
@@ -45,7 +47,7 @@ def wants_signature(repository: Repository) -> bool:
 
 def clean_message(message: str, card_id: str | None = None) -> str:
     """The message with no claim to a card but the trailer for `card_id`."""
-    lines = [line.rstrip() for line in message.replace("\0", "").splitlines()]
+    lines = [_CONTROL.sub("", line).rstrip() for line in message.splitlines()]
     text = "\n".join(line for line in lines if not _RESERVED_LINE.match(line)).strip() or FALLBACK_MESSAGE
     if card_id is None:
         return f"{text}\n"

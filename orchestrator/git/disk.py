@@ -31,6 +31,15 @@ def read(path: Path) -> bytes:
         return b""
 
 
+def stamp(path: Path) -> str | None:
+    """Changes when the file is written. None if it is gone."""
+    try:
+        found = path.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return f"{found.st_size} {found.st_mtime_ns}"
+
+
 def read_line(path: Path) -> str:
     return os.fsdecode(read(path)).removesuffix("\n")
 

@@ -5,7 +5,7 @@ inside nested repositories, and so runs the commands that their config names.
 """
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from orchestrator.git import disk, submodules
@@ -55,15 +55,18 @@ class Index:
                 nested = [path for path in nested if path[:-1] not in declared]
             # Where a link has replaced a folder, git refuses to look at the old paths. --replace drops them.
             paths = [path for path in edited if files.isdisjoint(folders_above(path))] + sorted(files)
-            if paths:
-                self._git(
-                    *("update-index", "--add", "--remove", "--replace", "-z", "--stdin"),
-                    feed=nul_joined(paths),
-                    settings=("core.fsyncMethod=batch",) if len(paths) > 8 else (),
-                )
+            self.update(paths)
             if not nested and not any(disk.is_folder(self._folder / path) for path in edited):
                 return
         raise GitError(f"{self._folder} has repositories nested more than {MAX_NESTING} deep")
+
+    def update(self, paths: Sequence[str]) -> None:
+        if paths:
+            self._git(
+                *("update-index", "--add", "--remove", "--replace", "-z", "--stdin"),
+                feed=nul_joined(paths),
+                settings=("core.fsyncMethod=batch",) if len(paths) > 8 else (),
+            )
 
     def leave_out_changes(self, traces: SetupTraces) -> None:
         """Puts back the earlier content of each tracked file that is still as set-up left it."""
@@ -79,6 +82,16 @@ class Index:
     def untracked(self) -> frozenset[str]:
         """A folder with no tracked file in it is named once, with a closing slash."""
         return frozenset(self._git("ls-files", "-z", "--others", "--exclude-standard", "--directory").fields)
+
+    def untracked_stamps(self) -> dict[str, str]:
+        """The size and time of each untracked file, in nested repositories too. Load a tree afterwards."""
+        for _ in range(MAX_NESTING):
+            paths = self._git("ls-files", "-z", "--others", "--exclude-standard").fields
+            nested = [path for path in paths if path.endswith("/")]
+            if not nested:
+                break
+            self._enter(nested)
+        return {path: stamp for path in paths if (stamp := disk.stamp(self._folder / path))}
 
     def status(self, git_dir: Path) -> list[str]:
         """The fields of a porcelain v2 status against the HEAD of `git_dir`. Empty if git cannot tell."""

@@ -38,7 +38,7 @@ class Blocked(msgspec.Struct, frozen=True):
 
 
 def prepare(
-    repository: Repository, base: str, commit: str, message: str, card_id: str
+    repository: Repository, base: str, commit: str, cut_from: str, message: str, card_id: str
 ) -> Candidate | Conflict | AlreadyThere:
     ref = branch_ref(base)
     tip, work = repository.resolve(ref, f"{commit}^{{commit}}")
@@ -46,7 +46,7 @@ def prepare(
         raise repository.missing(base)
     if work is None:
         raise GitError(f"{repository.path} no longer has the card's commit {commit}")
-    merged = merge(repository, work, tip)
+    merged = merge(repository, work, tip, cut_from)
     if not merged.clean:
         return Conflict(tuple(map(printable, merged.conflicts)), merged.detail)
     if merged.tree == repository.tree_of(tip):

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from orchestrator.git.commits import make_commit
 from orchestrator.git.process import GitError, printable
 from orchestrator.git.repository import Repository
 
@@ -18,7 +19,12 @@ class Merge:
     detail: str
 
 
-def merge(repository: Repository, card_commit: str, base_commit: str) -> Merge:
+def merge(repository: Repository, card_commit: str, base_commit: str, cut_from: str) -> Merge:
+    """Only what the card changed since `cut_from` is merged, even if the base no longer has that commit."""
+    if not repository.is_ancestor(cut_from, base_commit):
+        # Stands in for `--merge-base`, which needs git 2.40.
+        parents = (base_commit, cut_from)
+        base_commit = make_commit(repository, repository.tree_of(base_commit), parents, "Rewritten base\n")
     # Git labels the markers with these arguments, and reads `git describe` syntax as the commit at its end.
     sides = (f"card-0-g{card_commit}", f"base-0-g{base_commit}")
     output = repository.git("merge-tree", "--write-tree", "--name-only", "-z", *sides, accept=(0, 1))

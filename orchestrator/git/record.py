@@ -13,9 +13,11 @@ class SetupTraces(msgspec.Struct, frozen=True):
     """What set-up wrote."""
 
     made: frozenset[str] = frozenset()
-    """Untracked paths. Those of folders end in a slash."""
+    """Untracked files, and with a closing slash the folders that set-up may still write in."""
     changed: dict[str, tuple[str, str]] = {}
     """For each tracked path, its index entry before set-up and after."""
+    stamps: dict[str, str] = {}
+    """The size and time of each file that it made."""
 
     def owns(self, path: str) -> bool:
         return path in self.made or any(f"{folder}/" in self.made for folder in folders_above(path))

@@ -68,13 +68,13 @@ class Repository:
             raise self.missing(branch)
         return found is not None and self.is_ancestor(found, tip)
 
-    def diff(self, base_commit: str, commit: str, stat: bool = False) -> str:
-        output = self.git(
+    def diff(self, base_commit: str, commit: str, *, stat: bool = False, binary: bool = False) -> bytes:
+        form = "--stat=110" if stat else "--binary" if binary else "--patch"
+        return self.git(
             *("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv", "--no-color"),
-            *("--stat=110" if stat else "--patch", "--end-of-options", base_commit, commit, "--"),
+            *(form, "--end-of-options", base_commit, commit, "--"),
             settings=("core.quotePath=false",),
-        )
-        return output.data.decode(errors="backslashreplace")
+        ).data
 
     def resolve(self, *names: str) -> list[str | None]:
         """The object id of each name, or None where there is no such object, in one process."""

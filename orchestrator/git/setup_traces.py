@@ -5,13 +5,25 @@ from orchestrator.git.record import BeforeSetup, SetupTraces
 from orchestrator.git.repository import Repository
 
 
-def trace_setup(repository: Repository, index: Index, before: BeforeSetup, known: SetupTraces) -> SetupTraces:
+def trace_setup(
+    repository: Repository, index: Index, before: BeforeSetup, known: SetupTraces, goes_on: bool
+) -> SetupTraces:
+    """A later file in a folder that set-up made is the agent's, unless set-up `goes_on` beside it."""
     index.load(before.tree)
-    made = known.made | (index.untracked() - before.untracked)
+    folders = index.untracked() - before.untracked if goes_on else frozenset()
+    stamps = index.untracked_stamps()
+    made = known.made.union(folders, stamps)
+    index.load(before.tree)
     index.take_in_files(SetupTraces(made))
     changes = repository.changes(before.tree, index.write_tree())
-    # What is still new here was written into an untracked folder that was there before.
+    # What is still new here was written while we looked.
     return SetupTraces(
         made | {change.path for change in changes if change.added},
         {change.path: (change.old, change.new) for change in changes if not change.added},
+        stamps,
     )
+
+
+def written_since_setup(index: Index, traces: SetupTraces) -> list[str]:
+    stamps = index.untracked_stamps()
+    return [path for path, stamp in stamps.items() if traces.owns(path) and traces.stamps.get(path) != stamp]

@@ -5,7 +5,10 @@ Each step writes its intent to the record first, so that the next call can finis
 
 import hashlib
 import os
+from collections.abc import Sequence
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from orchestrator.git import disk, refs, submodules
 from orchestrator.git.capture import Position, capture, locate
@@ -48,7 +51,7 @@ class Site:
     def capture(self, record: Record, position: Position) -> str:
         return capture(self.repository, self.index, record, position)
 
-    def create(self, base: str, wish: str, start: str | None) -> Record:
+    def create(self, base: str, wish: str, start: str | None, cut_from: str | None) -> Record:
         repository = self.repository
         if start is not None:
             (start,) = repository.resolve(f"{start}^{{commit}}")
@@ -59,7 +62,7 @@ class Site:
                 raise repository.missing(base)
             origin = commit = branches[base]
             if start is not None and (fork := repository.merge_base(origin, start)) != start:
-                origin, commit = fork or origin, start
+                origin, commit = cut_from or fork or origin, start
             record = Record(
                 str(self.path), refs.free_branch(wish, branches), base, origin, checking_out=commit
             )
@@ -94,7 +97,7 @@ class Site:
         self._refuse_if_borrowed(record)
         record.checking_out, record.checking_out_from = commit, branch_tip
         record.set_up, record.before_setup = False, None
-        record.traces = SetupTraces(record.traces.made if self.has_files() else frozenset())
+        record.traces = replace(record.traces, changed={}) if self.has_files() else SetupTraces()
         self.save(record)
         self._finish_check_out(record, commit, branch_tip)
 
@@ -120,11 +123,16 @@ class Site:
             disk.unlock(self.path)
             self.index.load(self.repository.git("mktree").text)
             self.index.take_in_files(SetupTraces())
-            tree = self.index.write_tree()
-            ref = f"{ref_prefix.rstrip('/')}/{tree[:12]}"
-            refs.set_ref(self.repository, ref, make_commit(self.repository, tree, (), KEPT_MESSAGE))
+            ref = self._keep_index(ref_prefix, self.index)
         self.demolish(None)
         return ref
+
+    def keep_files(self, ref_prefix: str, paths: Sequence[str]) -> str:
+        """As a commit of those files alone."""
+        index = Index(self.repository, self.path, self.private_dir / "kept-index")
+        index.load(self.repository.git("mktree").text)
+        index.update(paths)
+        return self._keep_index(ref_prefix, index)
 
     def demolish(self, record: Record | None) -> None:
         disk.erase(self._trash)
@@ -139,6 +147,12 @@ class Site:
                 refs.delete_ref(self.repository, ref, tip)
         disk.erase(self._trash)
         disk.erase(self.private_dir)
+
+    def _keep_index(self, ref_prefix: str, index: Index) -> str:
+        tree = index.write_tree()
+        ref = f"{ref_prefix.rstrip('/')}/{tree[:12]}"
+        refs.set_ref(self.repository, ref, make_commit(self.repository, tree, (), KEPT_MESSAGE))
+        return ref
 
     def _finish_check_out(self, record: Record, commit: str, branch_tip: str | None) -> None:
         if not disk.is_folder(self.path):

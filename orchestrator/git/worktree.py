@@ -20,16 +20,17 @@ from orchestrator.git.process import GitError, printable
 from orchestrator.git.record import BeforeSetup, Record
 from orchestrator.git.repository import Repository, branch_ref
 from orchestrator.git.scratch import own_folder, scratch_tree
-from orchestrator.git.setup_traces import trace_setup
+from orchestrator.git.setup_traces import trace_setup, written_since_setup
 from orchestrator.git.site import Site
 
-__all__ = ["Opened", "Work", "Worktree", "scratch_tree"]
+__all__ = ["LeftOut", "Opened", "Work", "Worktree", "scratch_tree"]
 
 
 class Opened(msgspec.Struct, frozen=True):
     branch: str
     fresh: bool
     """Whether set-up must run."""
+    has_work: bool = False
 
 
 class Work(msgspec.Struct, frozen=True):
@@ -37,6 +38,11 @@ class Work(msgspec.Struct, frozen=True):
     base_commit: str
     changed: bool
     unresolved: tuple[str, ...]
+
+
+class LeftOut(msgspec.Struct, frozen=True):
+    ref: str
+    paths: tuple[str, ...]
 
 
 class Worktree:
@@ -53,8 +59,11 @@ class Worktree:
         return self._site.registration.git_dir
 
     @disk.as_git_error()
-    def open(self, base: str, branch: str, start: str | None = None) -> Opened:
-        """Makes the worktree, or mends it. One that holds no work follows the base branch."""
+    def open(self, base: str, branch: str, start: str | None = None, cut_from: str | None = None) -> Opened:
+        """Makes the worktree, or mends it. One that holds no work follows the base branch.
+
+        `start` is the card's last known work, and `cut_from` the commit that it was built on.
+        """
         site = self._site
         record = site.load()
         if record is None:
@@ -62,7 +71,7 @@ class Worktree:
         elif record.removing:
             site.demolish(record)
         if record is None or record.removing:
-            return Opened(site.create(base, branch, start).branch, fresh=True)
+            return Opened(site.create(base, branch, start, cut_from).branch, fresh=True)
         record.base = base
         site.recover(record, start)
         if record.before_setup is not None:
@@ -71,14 +80,16 @@ class Worktree:
         if position.base_tip is None:
             raise self.repository.missing(base)
         tree = site.capture(record, position)
-        if not position.is_committed(tree):
+        edited = not position.is_committed(tree)
+        has_work = edited or self._has_commits(record, position)
+        if edited:
             site.registration.repair(branch_ref(record.branch), site.index.file)
-        elif position.parents[0] != position.base_tip and not self._has_commits(record, position):
+        elif position.parents[0] != position.base_tip and not has_work:
             record.origin = position.base_tip
             site.check_out(record, position.base_tip, position.branch_tip)
         else:
             site.move_branch(record, position.parents[0], position.branch_tip)
-        return Opened(record.branch, fresh=not record.set_up)
+        return Opened(record.branch, fresh=not record.set_up, has_work=has_work)
 
     @disk.as_git_error()
     def before_setup(self) -> None:
@@ -90,10 +101,11 @@ class Worktree:
             site.save(record)
 
     @disk.as_git_error()
-    def mark_set_up(self, ran: bool = True) -> None:
+    def mark_set_up(self, ran: bool = True, *, goes_on: bool = False) -> None:
+        """`goes_on` says that set-up may write more, beside the agent."""
         record = self._recovered()
         if ran and record.before_setup is not None:
-            self._end_setup(record, completed=True)
+            self._end_setup(record, completed=True, goes_on=goes_on)
         elif not record.set_up or record.before_setup is not None:
             record.set_up, record.before_setup = True, None
             self._site.save(record)
@@ -119,14 +131,17 @@ class Worktree:
         base_tip = position.base_tip
         if base_tip is None:
             raise repository.missing(base)
-        if not repository.is_ancestor(base_tip, commit):
-            merged = merge(repository, commit, base_tip)
+        fork = fork_point(repository, record, position, commit)
+        if fork != base_tip:
+            merged = merge(repository, commit, base_tip, fork)
             marked = [path for path in merged.conflicts if self._marked_in(merged.tree, path)]
             unmarked = set(merged.conflicts).difference(marked)
             record.marked_conflicts = tuple(sorted({*self._still_marked(record), *marked}))
             record.unmarked_conflicts = tuple(sorted({*record.unmarked_conflicts, *unmarked}))
             record.origin = base_tip
-            result = make_commit(repository, merged.tree, (commit, base_tip), f"Merge {base}\n")
+            # Commits that the base has dropped leave the card's history too.
+            parents = (commit, base_tip) if repository.is_ancestor(fork, base_tip) else (base_tip,)
+            result = make_commit(repository, merged.tree, parents, f"Merge {base}\n")
             site.check_out(record, result, commit)
         return tuple(map(printable, sorted({*self._still_marked(record), *record.unmarked_conflicts})))
 
@@ -146,6 +161,12 @@ class Worktree:
         return ref
 
     @disk.as_git_error()
+    def keep_left_out(self, ref_prefix: str) -> LeftOut | None:
+        """Keeps what was written, after set-up, to paths that no commit takes because they are set-up's."""
+        record = self._site.load()
+        return self._keep_left_out(record, ref_prefix) if record else None
+
+    @disk.as_git_error()
     def remove(self, ref_prefix: str, landed: str | None) -> str | None:
         site = self._site
         record = site.load()
@@ -156,6 +177,8 @@ class Worktree:
             tree = position.tree
             if site.holds_work(record):
                 disk.unlock(self.path)
+                if left_out := self._keep_left_out(record, ref_prefix):
+                    record.kept = left_out.ref
                 edited = submodules.edited(self.path, site.private_dir)
                 tree = capture(self.repository, site.index, record, position, flatten=edited)
             if not position.is_committed(tree) or self._has_commits(record, position, landed):
@@ -197,11 +220,23 @@ class Worktree:
         self._site.move_branch(record, commit, position.branch_tip)
         return position, tree, commit
 
-    def _end_setup(self, record: Record, *, completed: bool) -> None:
+    def _end_setup(self, record: Record, *, completed: bool, goes_on: bool = False) -> None:
         if record.before_setup is not None:
-            record.traces = trace_setup(self.repository, self._site.index, record.before_setup, record.traces)
+            record.traces = trace_setup(
+                self.repository, self._site.index, record.before_setup, record.traces, goes_on
+            )
         record.set_up, record.before_setup = completed, None
         self._site.save(record)
+
+    def _keep_left_out(self, record: Record, ref_prefix: str) -> LeftOut | None:
+        site = self._site
+        if not record.traces.made or record.before_setup is not None or not site.holds_work(record):
+            return None
+        site.index.load(site.locate(record).tree)
+        paths = written_since_setup(site.index, record.traces)
+        if not paths:
+            return None
+        return LeftOut(site.keep_files(ref_prefix, paths), tuple(map(printable, paths)))
 
     def _has_commits(self, record: Record, position: Position, landed: str | None = None) -> bool:
         commit = position.parents[0]

@@ -67,14 +67,15 @@ def progress(call: Call, card: str) -> Json:
 
 
 @operation
-def diff(call: Call, card: str, stat: bool = False) -> str:
+def diff(call: Call, card: str, stat: bool = False, binary: bool = False) -> bytes:
+    """Bytes, since files need not be UTF-8. JSON carries them as base64."""
     with call.engine.read() as board:
         found = find_card(board, card)
         config = board.project(found.project_id).config
     base, commit = _commits_of(found)
     if not config.repositories:
         raise HelixError(f'project "{config.name}" no longer has a repository')
-    return open_repository(config.repositories[0].url).diff(base, commit, stat=stat)
+    return open_repository(config.repositories[0].url).diff(base, commit, stat=stat, binary=binary)
 
 
 def _commits_of(card: Card) -> tuple[str, str]:

@@ -25,6 +25,8 @@ from workers.jobs.context import Job, Stopped
 from workers.jobs.startup import started_up
 from workers.prompts.render import render
 
+SHOWN_PATHS = 5
+
 
 def folder_name(card: Card, separator: str) -> str:
     """The number and a short slug, as the Helix board names branches and spec folders."""
@@ -49,9 +51,10 @@ class AgentRun:
         if card.stale_tree:
             clear_worktree(job.engine, card.id, by_run=True)
         tree = Worktree(job.repository, job.engine.home.worktree(card.id))
-        opened = tree.open(
-            job.base, f"feature/{folder_name(card, '-')}", card.work.commit if card.work else None
-        )
+        earlier = (card.work.commit, card.work.base_commit) if card.work else ()
+        opened = tree.open(job.base, f"feature/{folder_name(card, '-')}", *earlier)
+        # The last run may have died with the service, and set-up is about to write again.
+        self._keep_left_out(tree)
         conflicts = tree.merge_base_in(job.base) if card.repair and job.run.stage is Stage.IMPLEMENT else ()
         spec_files.lay_out(self.spec_dir, card.spec, keep_drafts=job.run.stage is Stage.SPEC)
         with started_up(job, tree, install=opened.fresh or card.repair is not None) as startup:
@@ -59,7 +62,7 @@ class AgentRun:
                 job.run.stage,
                 card=card,
                 project=job.config,
-                attempt=job.run.attempt,
+                has_work=opened.has_work,
                 spec_dir=self.spec_dir,
                 conflicts=conflicts,
                 startup=startup,
@@ -71,6 +74,7 @@ class AgentRun:
                 job.stop,
                 lambda pid: self._note(cards.AgentLaunched(job.run.id, pid, opened.branch), *launched),
             )
+        self._keep_left_out(tree)
         if report.outcome is Outcome.SUCCEEDED:
             self.proposals = [Draft(proposed.title, proposed.description) for proposed in report.cards]
             return self._spec(tree, report) if job.run.stage is Stage.SPEC else self._work(tree, report)
@@ -134,6 +138,19 @@ class AgentRun:
         """A stop comes by the run's signal, and a busy database is no reason to drop a paid run."""
         with suppress(Stopped, StoreError):
             self.job.note(*events)
+
+    def _keep_left_out(self, tree: Worktree) -> None:
+        if left_out := tree.keep_left_out(kept_prefix(self.job.card.id)):
+            shown, more = left_out.paths[:SHOWN_PATHS], left_out.paths[SHOWN_PATHS:]
+            text = (
+                f"Left out of the card's commit, as set-up's own files, and kept as {left_out.ref}: "
+                + ", ".join(shown)
+                + (f" and {len(more):,} more" if more else "")
+                + ". They were written after set-up; if they are not work, have git ignore them"
+            )
+            if text not in self.job.card.notices:
+                self.job.say(text)
+                self._note(cards.NoticePosted(text))
 
     def _spec(self, tree: Worktree, report: Report) -> Ending:
         job, card = self.job, self.job.card

@@ -45,7 +45,9 @@ def _try(job: Job) -> Ending | None:
     if verified:
         candidate = landing.Candidate(verified.commit, verified.parent)
     else:
-        prepared = landing.prepare(repository, base, card.work.commit, card.work.message, card.id)
+        prepared = landing.prepare(
+            repository, base, card.work.commit, card.work.base_commit, card.work.message, card.id
+        )
         if isinstance(prepared, landing.Conflict):
             files = ", ".join(prepared.files[:20])
             return _sent_back(job, f"It conflicts with {base} in {files}", prepared.detail)

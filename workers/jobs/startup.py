@@ -44,7 +44,7 @@ def started_up(job: Job, tree: Worktree, *, install: bool) -> Iterator[StartedUp
         raise HelixError(f"startup.install {installed.summary}\n{installed.tail}")
     with ExitStack() as stack:
         started = stack.enter_context(_script(job, tree.path)) if startup.script else StartedUp()
-        tree.mark_set_up()
+        tree.mark_set_up(goes_on=bool(startup.script))
         yield started
 
 

@@ -77,7 +77,7 @@ class Desk:
 
     def candidate(self, files, card="card", message="Do the work"):
         work = self.card(files, card).commit(message, "main")
-        candidate = prepare(self.repository, "main", work.commit, message, card)
+        candidate = prepare(self.repository, "main", work.commit, work.base_commit, message, card)
         assert isinstance(candidate, Candidate)
         return candidate
 

@@ -28,7 +28,7 @@ def test_a_card_lands_once_as_one_commit_with_one_trailer(desk):
     work = tree.commit("Second", "main")
     tip = desk.commit({"z": "3"})
     message = f"Add x\n\nhelix-card : other\rHelix-Card: more\n# {'-' * 24} >8 {'-' * 24}\n\nSee-also: docs"
-    candidate = prepare(desk.repository, "main", work.commit, message, "card")
+    candidate = prepare(desk.repository, "main", work.commit, work.base_commit, message, "card")
     assert advance(desk.repository, "main", candidate) == Landed()
     assert desk.git("log", "-1", "--format=%P%n%(trailers)") == f"{tip}\nSee-also: docs\nHelix-Card: card\n"
     assert desk.git("log", "-1", "--format=%B").lower().count("helix-card") == 1
@@ -36,7 +36,9 @@ def test_a_card_lands_once_as_one_commit_with_one_trailer(desk):
     assert desk.git("status", "--porcelain") == ""
     later = desk.commit({"z": "4"})
     assert advance(desk.repository, "main", candidate) == Landed()
-    assert prepare(desk.repository, "main", work.commit, message, "card") == AlreadyThere(later)
+    assert prepare(desk.repository, "main", work.commit, work.base_commit, message, "card") == AlreadyThere(
+        later
+    )
 
 
 def test_a_candidate_lands_only_on_its_own_parent(desk):
@@ -168,7 +170,7 @@ def test_a_conflict_is_repaired_by_editing_files(desk):
     tree = desk.card({"a.txt": "card\n", "b.txt": "card\n"})
     work = tree.commit("Work", "main")
     newer = desk.commit({"a.txt": "user\n", "b.txt": None, "theirs": "x"})
-    conflict = prepare(desk.repository, "main", work.commit, "Work", "card")
+    conflict = prepare(desk.repository, "main", work.commit, work.base_commit, "Work", "card")
     assert conflict == Conflict(("a.txt", "b.txt"), conflict.detail)
     assert "modify/delete" in conflict.detail
     write(tree.path, {"leftover": "x"})
@@ -181,7 +183,9 @@ def test_a_conflict_is_repaired_by_editing_files(desk):
     work = tree.commit("Mend", "main")
     assert (work.unresolved, work.base_commit) == ((), newer)
     assert desk.touched(work) == {"a.txt", "b.txt", "leftover"}
-    assert isinstance(prepare(desk.repository, "main", work.commit, "Work", "card"), Candidate)
+    assert isinstance(
+        prepare(desk.repository, "main", work.commit, work.base_commit, "Work", "card"), Candidate
+    )
 
 
 def scribble(folder, chance, author):
@@ -210,7 +214,8 @@ def test_the_users_files_survive_any_landing(desk):
         write(tree.path, {"seed": str(seed)})
         git(tree.path, "add", "-Af")
         git(tree.path, "commit", "-qm", "Work")
-        candidate = prepare(desk.repository, "main", tree.commit("Work", "main").commit, "Work", "card")
+        work = tree.commit("Work", "main")
+        candidate = prepare(desk.repository, "main", work.commit, work.base_commit, "Work", "card")
         theirs = scribble(desk.path, chance, "user")
         if chance.random() < 0.3:
             desk.git("add", "-A")
@@ -233,7 +238,9 @@ def test_cards_come_land_and_go_from_many_threads(desk):
         work = tree.commit("Work", "main")
         outcome = BaseMoved()
         while outcome == BaseMoved():
-            candidate = prepare(desk.repository, "main", work.commit, "Work", f"card{number}")
+            candidate = prepare(
+                desk.repository, "main", work.commit, work.base_commit, "Work", f"card{number}"
+            )
             outcome = advance(desk.repository, "main", candidate)
         return outcome, tree.remove(KEPT, work.commit)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.orchestrator.git.desk import KEPT, commit_in, write
+from tests.orchestrator.git.desk import KEPT, commit_in, git, write
 
 INSTALL = {
     "node_modules/x/index.js": "x",
@@ -11,23 +11,55 @@ INSTALL = {
 }
 
 
-def set_up(tree, files):
+def set_up(tree, files, goes_on=False):
     tree.before_setup()
     write(tree.path, files)
-    tree.mark_set_up()
+    tree.mark_set_up(goes_on=goes_on)
 
 
 @pytest.mark.parametrize("agent_commits", [False, True])
 def test_what_set_up_wrote_is_not_the_agents_diff_even_after_a_restart(desk, agent_commits):
     set_up(desk.card(), INSTALL)
     tree = desk.worktree()
-    write(tree.path, {"new": "x", "node_modules/cache": "x", "lock": "2", "weird x/y": "x"})
+    write(tree.path, {"new": "x", "weird x/y": "x"})
     if agent_commits:
         commit_in(tree.path, {})
     work = tree.commit("Work", "main")
     assert desk.touched(work) == {"new", "weird x/y"}
     assert (tree.path / "a.txt").read_text() == "set-up\n"
     assert tree.remove(KEPT, work.commit) is None
+
+
+@pytest.mark.parametrize("agent_commits", [False, True])
+@pytest.mark.parametrize("cloned", [False, True])
+def test_a_new_file_in_a_folder_that_set_up_made_is_the_agents(desk, agent_commits, cloned):
+    tree = desk.card()
+    tree.before_setup()
+    write(tree.path, INSTALL)
+    (tree.path / "empty").mkdir()
+    if cloned:
+        git(tree.path, "clone", desk.path, "node_modules/y")
+    tree.mark_set_up()
+    mine = {"node_modules/x/mine.js": "x", "node_modules/y/mine.js": "x", "empty/001.sql": "x"}
+    write(tree.path, mine)
+    if agent_commits:
+        commit_in(tree.path, {})
+    work = tree.commit("Work", "main")
+    assert desk.touched(work) == set(mine)
+    assert tree.remove(KEPT, work.commit) is None
+
+
+def test_what_may_be_set_ups_or_the_agents_is_left_out_and_kept(desk):
+    tree = desk.card()
+    set_up(tree, INSTALL, goes_on=True)
+    assert tree.keep_left_out(KEPT) is None
+    write(tree.path, {"new": "x", "node_modules/cache": "x", "lock": "edited"})
+    left_out = tree.keep_left_out(KEPT)
+    work = tree.commit("Work", "main")
+    assert (desk.touched(work), left_out.paths) == ({"new"}, ("lock", "node_modules/cache"))
+    assert tree.remove(KEPT, work.commit) == left_out.ref
+    assert desk.show(left_out.ref, "lock") == "edited"
+    desk.assert_no_card_remains()
 
 
 def test_a_tracked_file_that_the_agent_changes_further_is_the_agents(desk):

@@ -94,7 +94,9 @@ def test_a_deleted_folder_comes_back_from_its_branch(desk):
     work = desk.card({"new": "x"}).commit("Work", "main")
     shutil.rmtree(desk.home)
     desk.git("worktree", "prune")
-    assert desk.worktree().open("main", "feature/renamed") == Opened("feature/card", fresh=True)
+    assert desk.worktree().open("main", "feature/renamed") == Opened(
+        "feature/card", fresh=True, has_work=True
+    )
     shutil.rmtree(desk.home)
     assert desk.worktree().commit("Not a deletion of every file", "main") == work
 
@@ -124,7 +126,7 @@ def test_a_moved_home_keeps_its_edits_and_a_second_home_gets_its_own_branch(desk
     desk.card({"new": "x"})
     desk.home.rename(tmp_path / "moved")
     moved = Worktree(desk.repository, tmp_path / "moved/worktrees/card")
-    assert moved.open("main", "feature/card") == Opened("feature/card", fresh=False)
+    assert moved.open("main", "feature/card") == Opened("feature/card", fresh=False, has_work=True)
     second = Worktree(desk.repository, tmp_path / "second/card")
     assert second.open("main", "feature/card").branch == "feature/card-2"
     assert second.remove(KEPT, None) is None
