@@ -1,6 +1,7 @@
 """A scratch home, repository and service, driven as a user would."""
 
 import json
+import shlex
 import shutil
 import signal
 import subprocess
@@ -175,6 +176,24 @@ class Site:
             events += page["events"]
         return events
 
+    def act(self, command, name, **arguments):
+        """One of the `cards` operations, on the card of that name."""
+        return self.call(f"cards.{command}", card=self.card(name)["id"], **arguments)
+
+    def details(self, name):
+        return self.call("reading.card", card=self.card(name)["id"])
+
+    def history(self, name, kind):
+        """The data of the card's events of one type."""
+        return [event["data"] for event in self.events(card=self.card(name)["id"], types=[kind])]
+
+    def attempts(self, card, stage):
+        return [int(entry["attempt"]) for entry in self.journal(card, stage)]
+
+    def changed_by(self, name):
+        """The files in the card's commit on main."""
+        return self.git("show", "--name-only", "--format=", self.card(name)["merge_commit_hash"]).split()
+
     def serve(self, *arguments, wait=True, **variables):
         before = self._readies()
         with self.service_log.open("a") as log:
@@ -203,3 +222,18 @@ class Site:
 
     def _readies(self):
         return self.service_log.read_text().count('"event": "ready"') if self.service_log.exists() else 0
+
+
+def gate(name):
+    """Shell that waits until `Site.release(name)`."""
+    return f'until [ -e "$SCRIPTS/{name}.go" ]; do sleep 0.02; done'
+
+
+def quick(title, **more):
+    """A task that skips the spec."""
+    return {"title": title, "just_do_it": True} | more
+
+
+def result(**fields):
+    """Shell that writes the agent's result file."""
+    return f'printf %s {shlex.quote(json.dumps(fields))} > "$HELIX_RESULT_FILE"'
