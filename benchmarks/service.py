@@ -1,5 +1,8 @@
 """What the service itself costs: a hand-over between agents, a CLI call, and standing idle."""
 
+# The harness is test code, which has no annotations.
+# mypy: allow-untyped-calls
+
 import statistics
 import subprocess
 import sys
