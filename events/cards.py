@@ -1,6 +1,9 @@
 """What can happen to a card."""
 
+from typing import Any
+
 from events.event import Event
+from events.tracking import Errand, Finding, Grip, Tracking
 from events.values import Conversation, Outage, Outcome, Priority, Spec, Stage, Status, Usage
 
 
@@ -20,6 +23,8 @@ class CardCreated(Event, frozen=True):
     depends_on: tuple[str, ...] = ()
     unmet: tuple[str, ...] = ()
     proposed: bool = False
+    tracking: Tracking | None = None
+    errand: Errand | None = None
 
 
 class CardStarted(Event, frozen=True):
@@ -82,6 +87,8 @@ class RunDispatched(Event, frozen=True):
     attempt: int
     agent: str
     waited_ms: dict[str, int]
+    model: str = ""
+    effort: str = ""
 
 
 class RunClaimed(Event, frozen=True):
@@ -148,11 +155,16 @@ class SpecRejected(Event, frozen=True):
 
 
 class WorkSubmitted(Event, frozen=True):
-    """The implementation is committed on the card's branch, and is at its gate."""
+    """The implementation is committed on the card's branch, and is at its gate.
+
+    `lines` and `files`, the size of the change, are counted only where that decides on a review.
+    """
 
     commit: str
     base_commit: str
     message: str
+    lines: int = 0
+    files: int = 0
 
 
 class WorkApproved(Event, frozen=True):
@@ -205,3 +217,69 @@ class WorktreeCleared(Event, frozen=True):
     """The worktree and branch are gone. Work that had not landed is under `kept_ref`."""
 
     kept_ref: str | None = None
+
+
+class CardReworded(Event, frozen=True):
+    """The card's title or description was sharpened."""
+
+    name: str
+    description: str
+
+
+class CardReprioritized(Event, frozen=True):
+    """The card has another priority."""
+
+    priority: Priority
+
+
+class ChildAdded(Event, frozen=True):
+    """The card waits for its child. An epic is done when all its children are."""
+
+    child: str
+    done: bool = False
+
+
+class CardSuperseded(Event, frozen=True):
+    """Another card does this one's work, and this one is done when that is."""
+
+    by: str
+    done: bool = False
+
+
+class CardTaken(Event, frozen=True):
+    """An autopilot run holds the card."""
+
+    pilot_id: str
+    grip: Grip
+
+
+class CardReleased(Event, frozen=True):
+    """The autopilot let go of the card, and ended its run if it had one."""
+
+    why: str
+
+
+class ReviewRequested(Event, frozen=True):
+    """The build is large enough to be reviewed before its gate."""
+
+
+class ReviewReported(Event, frozen=True):
+    """A reviewing agent's verdict on the spec or the work at the card's gate."""
+
+    findings: tuple[Finding, ...]
+    summary: str = ""
+
+
+class StageReported(Event, frozen=True):
+    """One pass of an errand gave this result, which its stage's schema has validated."""
+
+    result: dict[str, Any]
+
+
+class CardsFiled(Event, frozen=True):
+    """What became of the cards and changes that this card's run proposed."""
+
+    created: tuple[str, ...] = ()
+    changed: tuple[str, ...] = ()
+    merged: tuple[str, ...] = ()
+    duplicates: int = 0

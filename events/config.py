@@ -1,5 +1,6 @@
 """A project's settings as the log stores them: validated, with defaults filled in and paths absolute."""
 
+from collections.abc import Collection
 from enum import StrEnum
 
 from events.values import Value
@@ -11,9 +12,13 @@ class Runtime(StrEnum):
     COMMAND = "command"
 
 
+VENDORS = {"codex": Runtime.CODEX, "claude": Runtime.CLAUDE}
+
+
 class Gate(StrEnum):
     HUMAN = "human"
     AUTO = "auto"
+    AGENT = "agent"
 
 
 class AgentConfig(Value, frozen=True):
@@ -51,10 +56,11 @@ class Limits(Value, frozen=True):
 
 
 class Approvals(Value, frozen=True):
-    """None is a gate that the file leaves unset, which a person passes."""
+    """None is a gate that the file leaves unset. An empty `reviewer` is the default agent."""
 
     spec: Gate | None = None
     implementation: Gate | None = None
+    reviewer: str = ""
 
 
 class Budget(Value, frozen=True):
@@ -90,6 +96,19 @@ class ProjectConfig(Value, frozen=True):
             return self.agents[0]
         if named := next((agent for agent in self.agents if agent.name == name), None):
             return named
-        if runtime := {"codex": Runtime.CODEX, "claude": Runtime.CLAUDE}.get(name):
+        if runtime := VENDORS.get(name):
             return next((a for a in self.agents if a.runtime is runtime), AgentConfig(name, runtime))
         return None
+
+    @property
+    def agent_names(self) -> list[str]:
+        return list(dict.fromkeys([*(agent.name for agent in self.agents), *VENDORS]))
+
+    def other_vendor(self, name: str, installed: Collection[str]) -> str:
+        """An agent to review this one's work, declared or installed. A command agent reviews its own."""
+        agent = self.agent(name)
+        for vendor, runtime in VENDORS.items():
+            if agent and agent.runtime not in (runtime, Runtime.COMMAND):
+                other = self.agent(vendor)
+                return other.name if other and (other in self.agents or vendor in installed) else ""
+        return ""

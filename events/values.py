@@ -35,11 +35,20 @@ class Priority(StrEnum):
 
 
 class Stage(StrEnum):
-    """What a run does. An agent serves every stage but `LAND`."""
+    """What a run does. An agent serves every stage but `LAND`. Those after `REVIEW` are errands."""
 
     SPEC = "spec"
     IMPLEMENT = "implement"
     LAND = "land"
+    REVIEW = "review"
+    CHECK = "check"
+    FRAME = "frame"
+    DESIGN = "design"
+    EVOLVE = "evolve"
+    ALIGN = "align"
+    POLISH = "polish"
+    BACKFILL = "backfill"
+    EXPERIMENT = "experiment"
 
 
 class Outcome(StrEnum):

@@ -63,11 +63,33 @@ class Home:
         with self.locked(TURNSTILE, exclusive=False) as passed:
             return not passed
 
+    def is_wanted_by_a_service(self) -> bool:
+        """Whether a `helix serve` is up or starting. A temporary service does not count."""
+        with self.locked("service", exclusive=False) as free:
+            return not free
+
+    def pilot_lock(self, pilot_id: str) -> Path:
+        return self.root / "autopilot" / f"{pilot_id}.lock"
+
+    def pilot_log(self, pilot_id: str) -> Path:
+        return self.pilot_lock(pilot_id).with_suffix(".log")
+
+    def is_flown(self, pilot_id: str) -> bool:
+        """Whether the command that began this autopilot run still lives."""
+        try:
+            with file_lock(self.pilot_lock(pilot_id), exclusive=False, create=False) as free:
+                return not free
+        except FileNotFoundError:
+            return False
+
+    def has_pilots(self) -> bool:
+        return any(self.is_flown(path.stem) for path in self.root.glob("autopilot/*.lock"))
+
 
 @contextmanager
-def file_lock(path: Path, *, exclusive: bool) -> Iterator[bool]:
+def file_lock(path: Path, *, exclusive: bool, create: bool = True) -> Iterator[bool]:
     """Tries once, and gives whether it got the lock. The kernel frees it when its holder dies."""
-    descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o600)
+    descriptor = os.open(path, os.O_RDONLY | (os.O_CREAT if create else 0), 0o600)
     try:
         try:
             fcntl.flock(descriptor, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)

@@ -10,7 +10,7 @@ def main(program: str, *arguments: str) -> None:
         if program == "serve":
             from workers.service import serve
 
-            serve()
+            serve(temporary=arguments == ("temporary",))
         else:
             from workers.doctor import doctor
 

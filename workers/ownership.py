@@ -1,8 +1,7 @@
 """The locks that make one service the only one for a home, and for its log."""
 
-import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -10,34 +9,44 @@ from events.errors import HelixError
 from orchestrator.home import TURNSTILE, Home, file_lock
 
 COMMAND_WAIT_SECONDS = 120
+GLANCE_SECONDS = 0.3
+"""Whoever looks whether a service is up has its lock for a moment."""
 
 
 @contextmanager
-def owning(home: Home, database: Path, stopping: threading.Event) -> Iterator[None]:
+def owning(home: Home, database: Path, give_up: Callable[[], bool], *, temporary: bool) -> Iterator[None]:
+    """`helix serve` first takes a lock of its own, which tells a temporary service to leave."""
+    running = HelixError(
+        f"a service is already running for {home.root}", "stop it, or set another HELIX_HOME"
+    )
+    busy = HelixError(f"another helix command has held {home.root} for too long", "end it, then try again")
     with ExitStack() as stack:
-        if not stack.enter_context(home.locked("service", exclusive=True)):
-            raise HelixError(
-                f"a service is already running for {home.root}", "stop it, or set another HELIX_HOME"
-            )
+        if temporary:
+            stack.enter_context(_once_free(home, "temporary", give_up, 0, SystemExit(0)))
+        else:
+            stack.enter_context(_once_free(home, "service", give_up, GLANCE_SECONDS, running))
+        # Commands that began while no service was up hold these shared, so we wait for them.
+        for name in (TURNSTILE, "home"):
+            stack.enter_context(_once_free(home, name, give_up, COMMAND_WAIT_SECONDS, busy))
         # Two homes may name one database, and each service would then take the other's runs for dead.
         if not stack.enter_context(file_lock(Path(f"{database.resolve()}.lock"), exclusive=True)):
             raise HelixError(
                 f"a service is already running for {database}", "stop it, or set another HELIX_DATABASE_URL"
             )
-        for name in (TURNSTILE, "home"):
-            stack.enter_context(_once_free(home, name, stopping))
         yield
 
 
 @contextmanager
-def _once_free(home: Home, name: str, stopping: threading.Event) -> Iterator[None]:
-    """Commands that began while no service was up hold these locks shared, so we wait for them."""
-    deadline = time.monotonic() + COMMAND_WAIT_SECONDS
-    while time.monotonic() < deadline:
+def _once_free(
+    home: Home, name: str, give_up: Callable[[], bool], seconds: float, otherwise: BaseException
+) -> Iterator[None]:
+    deadline = time.monotonic() + seconds
+    while not give_up():
         with home.locked(name, exclusive=True) as held:
             if held:
                 yield
                 return
-        if stopping.wait(0.01):
-            raise SystemExit(0)
-    raise HelixError(f"another helix command has held {home.root} for too long", "end it, then try again")
+        if time.monotonic() >= deadline:
+            raise otherwise
+        time.sleep(0.01)
+    raise SystemExit(0)

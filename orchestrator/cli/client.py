@@ -32,10 +32,7 @@ def call_for_json(operation: str, **arguments: Any) -> bytes:
 
 
 def send(home: Home, operation: str, arguments: dict[str, Any], *, indent: bool = False) -> bytes:
-    if os.environ.get("HELIX_URL"):
-        raise HelixError(
-            "HELIX_URL is set, and this version reaches only a service on this machine", "unset it"
-        )
+    _refuse_remote()
     request = {"arguments": arguments, "user": _user(), "folder": os.getcwd(), "indent": indent}
     try:
         body = json.dumps(request, ensure_ascii=False).encode()
@@ -60,7 +57,15 @@ def local_engine(root: Path) -> "Engine":
     from orchestrator.operations.engine import Engine
     from orchestrator.settings import load_settings
 
+    _refuse_remote()
     return Engine(Home(root), load_settings())
+
+
+def _refuse_remote() -> None:
+    if os.environ.get("HELIX_URL"):
+        raise HelixError(
+            "HELIX_URL is set, and this version reaches only a service on this machine", "unset it"
+        )
 
 
 def _user() -> str:

@@ -33,14 +33,27 @@ class Moment(click.ParamType[dict[str, int]]):
             self.fail(f'{value!r} is no position or time; try 120, "2h ago", 07:30 or 2027-01-02T07:30:00Z')
 
 
-def _seconds(text: str) -> float:
-    """A time with no zone is local, and a clock time alone is the last one that has passed."""
+class Deadline(click.ParamType[int]):
+    """Gives milliseconds since the epoch."""
+
+    name = "time"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        try:
+            return round(_seconds(" ".join(str(value).lower().split()), ahead=True) * 1000)
+        except (ValueError, KeyError, OverflowError):
+            self.fail(f"{value!r} is no time; try 07:00, 8h or 2027-01-02T07:00:00Z")
+
+
+def _seconds(text: str, *, ahead: bool = False) -> float:
+    """A time with no zone is local. A clock time alone is the last one that has passed, or the next ahead."""
     if text == "now":
         return time.time()
     if re.fullmatch(f"(?:{_PART})+", length := text.removesuffix("ago")):
-        return time.time() - sum(float(count) * _UNITS[unit] for count, unit in re.findall(_PART, length))
+        seconds = sum(float(count) * _UNITS[unit] for count, unit in re.findall(_PART, length))
+        return time.time() + (seconds if ahead and length == text else -seconds)
     if re.fullmatch(r"\d\d?:\d\d(:\d\d(\.\d+)?)?", text):
         now = datetime.now()
         today = datetime.combine(now, clock.fromisoformat(text if text[2] == ":" else f"0{text}"))
-        return (today if today <= now else today - timedelta(days=1)).timestamp()
+        return (today + timedelta(days=(today <= now) - (not ahead))).timestamp()
     return datetime.fromisoformat(text.upper()).timestamp()

@@ -15,7 +15,7 @@ _all_option = click.option(
 
 @click.group()
 def project() -> None:
-    """Look at the projects."""
+    """List the projects, or change the base of one."""
 
 
 @project.command("list")
@@ -32,6 +32,15 @@ def listing(as_json: bool) -> None:
         lines = [f"ID: {found['id']}", f"Name: {found['name']}", f"Repository: {repository}"]
         entries.append("\n".join(map(one_line, [*lines, f"Cards: {counts or 'none'}", *found["pauses"]])))
     show("\n\n".join(entries) or f"No projects yet: {_NONE_YET}")
+
+
+@project.command()
+@click.argument("branch")
+@project_option
+def base(branch: str, project: str | None) -> None:
+    """Make BRANCH the one that work builds on and lands on. A project file that names another wins again."""
+    changed = call("tracker.set_base", branch=branch, project=project)
+    show(f"The base of {changed['name']} is now {changed['default_branch']}")
 
 
 @click.command()

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 import click
 
 from events.errors import HelixError
-from orchestrator.cli.board_text import board_text
+from orchestrator.cli.board_text import Json, board_text
 from orchestrator.cli.client import call, call_for_json, local_engine
 from orchestrator.cli.moments import Moment
 from orchestrator.cli.options import json_option, project_option
 from orchestrator.cli.output import show, show_json, show_styled
-from orchestrator.cli.replay_text import changes_text, life_text, moment_text
+from orchestrator.cli.replay_text import changes_text, life_text, moment_text, story_text
 from orchestrator.home import Home
 
 Point = dict[str, int] | None
@@ -42,14 +42,14 @@ def replay(
     rebuild: bool,
     as_json: bool,
 ) -> None:
-    """Replay the log: one card's life, or the board as it was.
+    """Replay the log: one card's life, or the board as it was. Alone, it explains the last `helix run`.
 
     \b
       helix replay 12
       helix replay --project shop --at "2h ago"
       helix replay --project shop --from 22:00 --to 07:00
     """
-    if sum(map(bool, (card, at, start, check, rebuild))) != 1 or (end and not start):
+    if sum(map(bool, (card, at, start, check, rebuild))) > 1 or (end and not start):
         raise click.UsageError("give one of CARD, --at, --from (with or without --to), --check or --rebuild")
     if check:
         _check()
@@ -66,8 +66,15 @@ def replay(
         )
         show_styled(f"As of {moment_text(past)}\n{board}")
     else:
-        operation, text = ("replaying.life", life_text) if card else ("replaying.changes", changes_text)
-        arguments = {"card": card} if card else {"start": start, "end": end, "project": project}
+        arguments: Json
+        text: Callable[[Json], str]
+        if card:
+            operation, text, arguments = "replaying.life", life_text, {"card": card}
+        elif start:
+            operation, text = "replaying.changes", changes_text
+            arguments = {"start": start, "end": end, "project": project}
+        else:
+            operation, text, arguments = "lifecycle.story", story_text, {"project": project}
         if as_json:
             show_json(call_for_json(operation, **arguments))
         else:

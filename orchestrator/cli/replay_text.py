@@ -1,9 +1,10 @@
-"""A card's life, and the changes between two moments, as text."""
+"""A card's life, an autopilot run's story, and the changes between two moments, as text."""
 
 import click
 
 from orchestrator.cli.board_text import Json, lanes_line, usage_text
 from orchestrator.cli.output import one_line, plain
+from orchestrator.cli.pilot_text import stop_lines
 from orchestrator.domain.times import span
 
 BAR_WIDTH = 40
@@ -65,6 +66,19 @@ def _bars(seconds: dict[str, float]) -> list[str]:
         bar = click.style(f"{bar:<{BAR_WIDTH}}", fg=_COLORS.get(kind, "yellow"))
         lines.append(f"  {kind.replace('_', ' '):<24} {bar} {span(spent):>8} {spent / total:>5.0%}")
     return lines
+
+
+def story_text(story: Json) -> str:
+    run = story["run"]
+    lines = [click.style(f"helix {run['command']}, begun at {run['last_run']}", bold=True)]
+    for event in story["events"]:
+        card, summary = event["card"], event["summary"]
+        if card:
+            summary = f"#{card['number']} {card['title']}: {summary.removeprefix(card['id']).lstrip(': ')}"
+        head = click.style(f"{event['position']:>7} {event['at'][11:23]}", dim=True)
+        lines.append(f"{head}  {event['type']:<16} {one_line(summary).removesuffix(':')}".rstrip())
+    ending = stop_lines(run["stop"]) if run["stop"] else ["It is still running."]
+    return "\n".join([*lines, "", *map(plain, ending)])
 
 
 def changes_text(changes: Json) -> str:

@@ -1,15 +1,16 @@
 """All the projects and cards, and the fold of the log into them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Protocol
 
 from events import cards, projects
 from events.config import Gate
 from events.event import Event
-from events.values import Stage
+from events.values import Stage, Status
 from orchestrator.domain.budget import add_spending
 from orchestrator.domain.card import Card, Lane
 from orchestrator.domain.evolve import HANDLERS, new_card
+from orchestrator.domain.pilot import Pilot
 from orchestrator.domain.project import Project, evolve_project
 from orchestrator.domain.status import lane_of
 
@@ -27,6 +28,8 @@ class State(Protocol):
 
     def save_card(self, card: Card) -> None: ...
 
+    def note_dependencies(self, card: Card, dependencies: Iterable[str]) -> None: ...
+
     def note_congestion(self, project: Project, position: int) -> None:
         """The project's full lanes, or the card that it is landing, changed at this position."""
 
@@ -35,6 +38,17 @@ class Board(State, Protocol):
     """State, with the indexes that decisions need."""
 
     def dependents(self, card_id: str) -> Iterable[Card]: ...
+
+    def has_card(self, card_id: str) -> bool: ...
+
+    def next_number(self) -> int: ...
+
+    def keyed(self, project_id: str, key: str) -> Card | None: ...
+
+    def titled(self, project_id: str, title: str) -> Card | None:
+        """The latest card on the board with this title."""
+
+    def in_status(self, project_id: str, statuses: Collection[Status]) -> list[Card]: ...
 
     def heads(self, project_id: str) -> list[Card]:
         """The first card of each of the project's queues."""
@@ -54,6 +68,10 @@ def fold(board: State, facts: Iterable[tuple[int, str, int, str, Event]]) -> Non
         if kind is not cards.WorktreeCleared:
             card.updated_at = at
         board.save_card(card)
+        if kind in _LINKING:
+            board.note_dependencies(
+                card, card.depends_on if kind is cards.CardCreated else card.depends_on[-1:]
+            )
         lane = lane_of(card)
         if lane is not card.lane or kind in _TALLIED:
             _tally(board, card, lane, event, at, position)
@@ -64,7 +82,7 @@ def _fold_project(board: State, position: int, stream: str, at: int, event: Even
         project = Project(id=stream, config=event.config, created_at=at)
     else:
         project = board.project(stream)
-    evolve_project(project, event, at)
+    evolve_project(project, event, at, position)
     board.save_project(project)
     full = frozenset(filter(project.is_full, Lane))
     if full != project.full:
@@ -72,7 +90,15 @@ def _fold_project(board: State, position: int, stream: str, at: int, event: Even
         board.note_congestion(project, position)
 
 
-_TALLIED = {cards.RunDispatched, cards.RunEnded, cards.CardFailed, cards.CardLanded}
+_LINKING = {cards.CardCreated, cards.ChildAdded, cards.CardSuperseded}
+_TALLIED = {
+    cards.RunDispatched,
+    cards.RunEnded,
+    cards.CardFailed,
+    cards.CardLanded,
+    cards.CardTaken,
+    cards.CardReleased,
+}
 
 
 def _tally(board: State, card: Card, lane: Lane | None, event: Event, at: int, position: int) -> None:
@@ -93,16 +119,28 @@ def _tally(board: State, card: Card, lane: Lane | None, event: Event, at: int, p
             project.landing_card = None
         add_spending(project, event.usage, at)
     elif type(event) is cards.CardFailed:
-        agent = project.agent_name(card.agent)
-        project.failed_in_a_row[agent] = project.failed_in_a_row.get(agent, 0) + 1
+        project.failed_in_a_row[card.ran_with] = project.failed_in_a_row.get(card.ran_with, 0) + 1
     elif project.failed_in_a_row and _went_as_far_as_it_can(project, card, event):
-        project.failed_in_a_row.pop(project.agent_name(card.agent), None)
+        project.failed_in_a_row.pop(card.ran_with, None)
+    if project.pilot:
+        _tally_pilot(project.pilot, card, event)
     board.save_project(project)
     if project.full is not full or project.landing_card != landing_card:
         board.note_congestion(project, position)
 
 
+def _tally_pilot(pilot: Pilot, card: Card, event: Event) -> None:
+    match event:
+        case cards.CardTaken():
+            pilot.held += (card.id,)
+            pilot.attempted += not card.errand and pilot.set_aside.pop(card.id, None) is None
+        case cards.CardReleased():
+            pilot.held = tuple(held for held in pilot.held if held != card.id)
+        case cards.RunEnded(usage=usage) if card.ran_piloted:
+            pilot.usage += usage
+
+
 def _went_as_far_as_it_can(project: Project, card: Card, event: Event) -> bool:
     if isinstance(event, cards.SpecWritten | cards.WorkSubmitted):
-        return project.gate(card.step) is Gate.HUMAN
+        return not card.grip and project.gate(card.step) is Gate.HUMAN
     return isinstance(event, cards.CardLanded)

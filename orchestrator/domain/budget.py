@@ -15,6 +15,7 @@ WINDOW_HOURS = 25
 def add_spending(project: Project, usage: Usage, at: int) -> None:
     if not (usage.input_tokens or usage.output_tokens or usage.cost_usd):
         return
+    project.usage += usage
     hour = at // HOUR_MS
     if hour not in project.spent:
         project.spent = {h: spent for h, spent in project.spent.items() if h > hour - WINDOW_HOURS}

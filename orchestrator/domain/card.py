@@ -8,7 +8,8 @@ from enum import IntEnum, StrEnum
 
 from msgspec import Struct, field
 
-from events.cards import LandingBlocked, LandingPrepared, LandingRejected, WorkSubmitted
+from events.cards import LandingBlocked, LandingPrepared, LandingRejected, StageReported, WorkSubmitted
+from events.tracking import Errand, Grip, Tracking
 from events.values import Conversation, Priority, Spec, Stage, Status, Usage
 
 
@@ -37,6 +38,8 @@ class Hold(StrEnum):
     STOPPED = "stopped"
     MOVED = "moved"
     PROPOSED = "proposed"
+    INELIGIBLE = "ineligible"
+    CHILDLESS = "childless"
 
 
 class Run(Struct, gc=False):
@@ -47,6 +50,8 @@ class Run(Struct, gc=False):
     position: int
     """Of the event that dispatched it, which is the cause of the run's other events."""
     dispatched_at: int
+    model: str = ""
+    effort: str = ""
     worker: str | None = None
     launched_at: int | None = None
     stopping: bool = False
@@ -99,6 +104,14 @@ class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
     stale_tree: bool = False
     """Its worktree is finished with, and is still to be cleared."""
     kept_refs: tuple[str, ...] = ()
+    tracking: Tracking | None = None
+    errand: Errand | None = None
+    children: tuple[str, ...] = ()
+    superseded_by: str = ""
+    grip: Grip | None = None
+    """Set while an autopilot run holds the card."""
+    ran_with: str = ""
+    ran_piloted: bool = False
 
     # A reset forgets `step` and everything below it.
     step: Step = Step.SPEC
@@ -125,6 +138,13 @@ class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
     retrying: bool = False
     over_budget: str = ""
     notices: tuple[str, ...] = ()
+    released: bool = False
+    """The autopilot let go of it unfinished, so no service spends on it unasked."""
+    review_due: bool = False
+    reviewed: bool = False
+    reports: tuple[StageReported, ...] = ()
+    reported: bool = False
+    """An errand has had all its passes since it was last started."""
 
     conversation: Conversation | None = None
     branch: str = ""
@@ -152,5 +172,38 @@ class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
         return sum(verdict.stage is Stage.SPEC and not verdict.approved for verdict in self.verdicts)
 
     @property
+    def agent_rejections(self) -> int:
+        """Those at its present gate since a person last judged it there."""
+        stage, count = Stage.SPEC if self.step <= Step.SPEC_GATE else Stage.IMPLEMENT, 0
+        for verdict in self.verdicts:
+            if verdict.stage is stage:
+                count = count + (not verdict.approved) if verdict.by.startswith("agent:") else 0
+        return count
+
+    @property
+    def parent(self) -> str:
+        return self.tracking.parent if self.tracking else ""
+
+    @property
+    def is_epic(self) -> bool:
+        return len(self.children) >= (1 if self.type == "epic" else 2) and not self.begun
+
+    @property
+    def closes_itself(self) -> bool:
+        """Other cards do its work."""
+        return self.is_epic or bool(self.superseded_by)
+
+    @property
+    def listed(self) -> bool:
+        """An errand is on the board only while it has something for a person to look at."""
+        errand = self.errand
+        return not errand or (not self.done and (self.work is not None or errand.stage is Stage.EXPERIMENT))
+
+    @property
     def label(self) -> str:
         return f'#{self.number} "{self.name}"'
+
+
+def title_key(title: str) -> str:
+    """Titles that differ only in case, spacing or a full stop name the same card."""
+    return " ".join(title.casefold().split()).rstrip(".")

@@ -39,9 +39,7 @@ def create(
     if not name:
         raise HelixError("a card needs a prompt", "give --prompt or --prompt-file")
     if project.config.agent(draft.agent) is None:
-        known = ", ".join(
-            dict.fromkeys([*(agent.name for agent in project.config.agents), "codex", "claude"])
-        )
+        known = ", ".join(project.config.agent_names)
         raise HelixError(f'the project has no agent "{draft.agent}"', f"its agents are: {known}")
     for dependency in dependencies:
         if dependency.project_id != project.id:
@@ -60,6 +58,8 @@ def create(
         depends_on=tuple(dict.fromkeys(dependency.id for dependency in dependencies)),
         unmet=tuple(dict.fromkeys(dependency.id for dependency in dependencies if not dependency.done)),
         proposed=proposed,
+        tracking=draft.tracking,
+        errand=draft.errand,
     )
 
 
@@ -73,7 +73,7 @@ def start(card: Card, project: Project, *, now: bool = False) -> list[Event]:
             f'project "{project.config.name}" has no repository, so its cards cannot start',
             "add `repository:` to the project file, and apply it again",
         )
-    if card.hold or card.failed or not card.started:
+    if card.hold or card.failed or card.released or not card.started:
         return [cards.CardStarted(now)]
     if card.step not in STAGES:
         raise WrongStatus(card, "it waits for a verdict, not a start", f"`{approve_command(card)}` passes it")
@@ -81,7 +81,7 @@ def start(card: Card, project: Project, *, now: bool = False) -> list[Event]:
 
 
 def stop(card: Card) -> list[Event]:
-    if card.done or card.failed or card.step not in STAGES:
+    if card.done or card.failed or (card.step not in STAGES and not card.run):
         raise WrongStatus(card, "it has no run to stop")
     return [] if card.hold else [cards.CardStopped()]
 

@@ -14,9 +14,10 @@ from orchestrator.domain.project import Project
 
 SCHEDULER = "scheduler"
 SERVICE = "service"
+AUTOPILOT = "autopilot"
 
-_CHANGES_DONE = (cards.CardLanded, cards.CardClosed, cards.CardMoved, cards.CardReset)
-_HALTS = (cards.CardStopped, cards.CardClosed, cards.CardReset)
+_CHANGES_DONE = (cards.CardLanded, cards.CardClosed, cards.CardMoved, cards.CardReset, cards.ChildAdded)
+_MAY_CLOSE = (cards.DependencyMet, cards.CardSuperseded, cards.ChildAdded)
 
 
 class Decision:
@@ -64,12 +65,14 @@ class Decision:
         return self.position if self.recorded else None
 
     def _follow_up(self, card: Card, event: Event, cause: int) -> None:
-        if isinstance(event, _HALTS) and card.run and not card.run.worker:
+        if card.run and card.run.stopping and not card.run.worker:
             self.record(card, [cards.RunEnded(card.run.id, Outcome.STOPPED)], SCHEDULER, cause)
         if isinstance(event, cards.RunEnded) and _shows_nothing(event):
             project = self.board.project(card.project_id)
             self.record(project, pauses.after_no_verdict(project, event.run_id), SCHEDULER, cause)
-        if isinstance(event, _CHANGES_DONE):
+        if isinstance(event, _MAY_CLOSE) and card.closes_itself and not card.unmet and not card.done:
+            self.record(card, [cards.CardClosed()], SCHEDULER, cause)
+        elif isinstance(event, _CHANGES_DONE):
             for dependent in self.board.dependents(card.id):
                 if (card.id in dependent.unmet) == card.done:
                     change = cards.DependencyMet(card.id) if card.done else cards.DependencyReopened(card.id)

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from events.tracking import Errand, Tracking
 from events.values import Priority
 
 
@@ -17,3 +18,5 @@ class Draft(Struct, frozen=True):
     just_do_it: bool = False
     agent: str = ""
     depends_on: tuple[str, ...] = ()
+    tracking: Tracking | None = None
+    errand: Errand | None = None

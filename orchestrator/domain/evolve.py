@@ -12,6 +12,19 @@ from orchestrator.domain.card import STAGES, Card, Hold, Phase, Run, Step, Verdi
 
 KEPT_NOTICES = 5
 
+HALTING = (
+    cards.CardStopped,
+    cards.CardClosed,
+    cards.CardReset,
+    cards.CardReleased,
+    cards.CardSuperseded,
+    cards.SpecApproved,
+    cards.SpecRejected,
+    cards.WorkApproved,
+    cards.WorkRejected,
+)
+"""Each tells the card's run, if it has one, to stop."""
+
 Handler = Callable[[Card, Any, int, str, int], None]
 HANDLERS: dict[type[Event], Handler] = {}
 """By event type. Each takes the card, the event, and the event's time, actor and position."""
@@ -41,6 +54,8 @@ def new_card(card_id: str, event: cards.CardCreated, at: int, actor: str) -> Car
         unmet=event.unmet,
         created_at=at,
         created_by=actor,
+        tracking=event.tracking,
+        errand=event.errand,
     )
 
 
@@ -49,6 +64,10 @@ def _created(card: Card, event: cards.CardCreated, at: int, actor: str, position
     _enter(card, Step.IMPLEMENT if card.just_do_it else Step.SPEC, at)
     if event.proposed:
         card.hold, card.held_by = Hold.PROPOSED, actor
+    elif event.tracking and not event.tracking.eligible:
+        card.hold, card.held_by = Hold.INELIGIBLE, actor
+    elif event.tracking and event.type == "epic":
+        card.hold = Hold.CHILDLESS
 
 
 def step_on_start(card: Card) -> Step:
@@ -68,11 +87,11 @@ def step_on_start(card: Card) -> Step:
 @_on
 def _started(card: Card, event: cards.CardStarted, at: int, actor: str, position: int) -> None:
     card.rushed = event.now
-    if card.started and not card.hold and not card.failed:
+    if card.started and not (card.hold or card.failed or card.released):
         return
     _enter(card, step_on_start(card), at)
     _fresh_attempts(card)
-    card.started = True
+    card.started, card.reported, card.superseded_by = True, False, ""
     card.phase.started_at = card.phase.started_at or at
     card.phase.completed_at = None
 
@@ -146,7 +165,10 @@ def _budget_raised(card: Card, event: cards.CardBudgetRaised, at: int, actor: st
 
 @_on
 def _dispatched(card: Card, event: cards.RunDispatched, at: int, actor: str, position: int) -> None:
-    card.run = Run(event.run_id, event.stage, event.attempt, event.agent, position, at)
+    card.run = Run(
+        event.run_id, event.stage, event.attempt, event.agent, position, at, event.model, event.effort
+    )
+    card.ran_with, card.ran_piloted = event.agent or card.ran_with, card.grip is not None
     card.started = card.begun = True
     card.from_gate = card.retrying = False
     card.since, card.waited_ms = at, {}
@@ -166,7 +188,7 @@ def _launched(card: Card, event: cards.AgentLaunched, at: int, actor: str, posit
     assert card.run
     card.run.launched_at = at
     if card.begun:
-        card.branch = event.branch
+        card.branch = event.branch or card.branch
 
 
 @_on
@@ -187,16 +209,19 @@ def _run_ended(card: Card, event: cards.RunEnded, at: int, actor: str, position:
         card.usage += event.usage
     if not card.begun:  # It was reset under the run.
         return
-    card.conversation = event.conversation or card.conversation
+    # A review at a gate has a conversation of its own, and its time is time at the gate.
+    own_work = run.stage is not Stage.LAND and (run.stage is not Stage.REVIEW or not card.listed)
     phase = card.phase
-    phase.working_ms += event.agent_ms
+    if own_work:
+        card.conversation = event.conversation or card.conversation
+        phase.working_ms += event.agent_ms
     if event.outcome is Outcome.SUCCEEDED:
         card.failures, card.error = 0, ""
     elif event.outcome is Outcome.FAILED:
         card.failures, card.error = card.failures + 1, event.detail
     else:
         return
-    if run.stage is not Stage.LAND:
+    if own_work:
         card.attempt += 1
         phase.attempts += 1
         card.repairs += card.repair is not None
@@ -233,7 +258,7 @@ def _spec_rejected(card: Card, event: cards.SpecRejected, at: int, actor: str, p
 
 @_on
 def _work_submitted(card: Card, event: cards.WorkSubmitted, at: int, actor: str, position: int) -> None:
-    card.work, card.prepared = event, None
+    card.work, card.prepared, card.review_due = event, None, False
     _enter(card, Step.WORK_GATE, at)
 
 
@@ -284,11 +309,83 @@ def _cleared(card: Card, event: cards.WorktreeCleared, at: int, actor: str, posi
         card.kept_refs += (event.kept_ref,)
 
 
+@_on
+def _reworded(card: Card, event: cards.CardReworded, at: int, actor: str, position: int) -> None:
+    card.name, card.description = event.name, event.description
+
+
+@_on
+def _reprioritized(card: Card, event: cards.CardReprioritized, at: int, actor: str, position: int) -> None:
+    card.priority = event.priority
+
+
+@_on
+def _child_added(card: Card, event: cards.ChildAdded, at: int, actor: str, position: int) -> None:
+    if card.is_epic and not event.done:
+        card.done_at = None
+    card.children += (event.child,)
+    card.hold = None if card.hold is Hold.CHILDLESS else card.hold
+    _depend(card, event.child, event.done)
+
+
+@_on
+def _superseded(card: Card, event: cards.CardSuperseded, at: int, actor: str, position: int) -> None:
+    _halt(card)
+    card.superseded_by = event.by
+    _depend(card, event.by, event.done)
+
+
+@_on
+def _taken(card: Card, event: cards.CardTaken, at: int, actor: str, position: int) -> None:
+    card.grip, card.released, card.since = event.grip, False, at
+
+
+@_on
+def _released(card: Card, event: cards.CardReleased, at: int, actor: str, position: int) -> None:
+    card.grip = None
+    if not card.blocked and not card.over_budget:
+        _halt(card)
+    card.released = (
+        card.step in (Step.SPEC, Step.IMPLEMENT)
+        and card.begun
+        and not (card.done or card.failed or card.hold)
+    )
+
+
+@_on
+def _review_requested(card: Card, event: cards.ReviewRequested, at: int, actor: str, position: int) -> None:
+    card.review_due = True
+
+
+@_on
+def _review_reported(card: Card, event: cards.ReviewReported, at: int, actor: str, position: int) -> None:
+    card.review_due, card.reviewed = False, card.step is Step.WORK_GATE
+
+
+@_on
+def _stage_reported(card: Card, event: cards.StageReported, at: int, actor: str, position: int) -> None:
+    assert card.errand
+    card.reports += (event,)
+    card.reported = len(card.reports) >= len(card.errand.agents)
+    _fresh_attempts(card)
+
+
+@_on
+def _cards_filed(card: Card, event: cards.CardsFiled, at: int, actor: str, position: int) -> None:
+    """It changes the cards that it names, through their own events."""
+
+
+def _depend(card: Card, other: str, done: bool) -> None:
+    if other not in card.depends_on:
+        card.depends_on += (other,)
+        card.unmet += () if done else (other,)
+
+
 def _enter(card: Card, step: Step, at: int) -> None:
     _leave_gate(card, at)
     card.step, card.since, card.waited_ms = step, at, {}
     card.hold = card.moved_to = None
-    card.failed = False
+    card.failed = card.released = False
     if step not in STAGES:
         card.gate_since = at
 
@@ -300,7 +397,9 @@ def _leave_gate(card: Card, at: int) -> None:
 
 
 def _judged(card: Card, verdict: Verdict, then: Step) -> None:
+    _halt(card)
     card.verdicts += (verdict,)
+    card.review_due, card.failures, card.error = False, 0, ""
     _enter(card, then, verdict.at)
     card.from_gate = verdict.stage is Stage.SPEC
     if then is not Step.LAND:

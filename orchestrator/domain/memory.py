@@ -2,11 +2,13 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from orchestrator.domain.card import Card
+from events.values import Status
+from orchestrator.domain.card import Card, title_key
 from orchestrator.domain.project import Project
 from orchestrator.domain.queues import Queue, queue_of, rank_of
+from orchestrator.domain.status import status_of
 
 
 class MemoryBoard:
@@ -29,6 +31,9 @@ class MemoryBoard:
     def save_card(self, card: Card) -> None:
         self.cards[card.id] = card
 
+    def note_dependencies(self, card: Card, dependencies: Iterable[str]) -> None:
+        """Only decisions need to know a card's dependents."""
+
     def note_congestion(self, project: Project, position: int) -> None:
         """Only the projections keep a history."""
 
@@ -42,12 +47,32 @@ class QueuedBoard(MemoryBoard):
         self._heaps: dict[str, dict[Queue, list[tuple[int, str]]]] = defaultdict(lambda: defaultdict(list))
 
     def save_card(self, card: Card) -> None:
-        if card.id not in self.cards:
-            for dependency in card.depends_on:
-                self._dependents[dependency].append(card)
         super().save_card(card)
         if queue := queue_of(card):
             heapq.heappush(self._heaps[card.project_id][queue], (rank_of(card), card.id))
+
+    def note_dependencies(self, card: Card, dependencies: Iterable[str]) -> None:
+        for dependency in dependencies:
+            self._dependents[dependency].append(card)
+
+    def has_card(self, card_id: str) -> bool:
+        return card_id in self.cards
+
+    def next_number(self) -> int:
+        return max((card.number for card in self.cards.values()), default=0) + 1
+
+    def keyed(self, project_id: str, key: str) -> Card | None:
+        return next((card for card in self._listed(project_id) if card.key == key), None)
+
+    def titled(self, project_id: str, title: str) -> Card | None:
+        latest_first = reversed(self._listed(project_id))
+        return next((card for card in latest_first if title_key(card.name) == title_key(title)), None)
+
+    def in_status(self, project_id: str, statuses: Collection[Status]) -> list[Card]:
+        return [card for card in self._listed(project_id) if status_of(card) in statuses]
+
+    def _listed(self, project_id: str) -> list[Card]:
+        return [card for card in self.cards.values() if card.project_id == project_id and card.listed]
 
     def dependents(self, card_id: str) -> Iterable[Card]:
         return self._dependents.get(card_id, ())

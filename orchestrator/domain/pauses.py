@@ -47,7 +47,7 @@ def after_run(
 
 
 def after_failure(project: Project, card: Card, now: int) -> list[Event]:
-    agent = project.agent_name(card.agent)
+    agent = card.ran_with
     if not card.failed or agent in project.agent_pauses:
         return []
     if project.failed_in_a_row.get(agent, 0) < FAILED_CARDS_IN_A_ROW:

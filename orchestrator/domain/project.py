@@ -2,11 +2,12 @@
 
 from msgspec import Struct, field
 
-from events import projects
+from events import autopilot, projects
 from events.config import Gate, ProjectConfig
 from events.event import Event
 from events.values import Usage
 from orchestrator.domain.card import Lane, Step
+from orchestrator.domain.pilot import Pilot, evolve_pilot, new_pilot
 
 
 class AgentPause(Struct, frozen=True):
@@ -36,6 +37,9 @@ class Project(Struct, kw_only=True):
     pause: Pause | None = None
     agent_pauses: dict[str, AgentPause] = field(default_factory=dict)
     over_budget: projects.DailyBudgetReached | None = None
+    pilot: Pilot | None = None
+    """The latest autopilot run, of whichever command."""
+    earlier_run: Pilot | None = None
 
     counts: dict[Lane, int] = field(default_factory=lambda: dict.fromkeys(Lane, 0))
     full: frozenset[Lane] = frozenset()
@@ -43,6 +47,16 @@ class Project(Struct, kw_only=True):
     failed_in_a_row: dict[str, int] = field(default_factory=dict)
     spent: dict[int, Usage] = field(default_factory=dict)
     """The last day's usage, by the hour."""
+    usage: Usage = Usage()
+
+    @property
+    def active_pilot(self) -> Pilot | None:
+        return None if self.pilot is None or self.pilot.stopped else self.pilot
+
+    @property
+    def last_run(self) -> Pilot | None:
+        """The latest `helix run`, whatever steering commands have come since."""
+        return self.pilot if self.pilot and self.pilot.terms.command == "run" else self.earlier_run
 
     def limit(self, lane: Lane) -> int:
         limit: int = getattr(self.config.limits, lane)
@@ -51,9 +65,9 @@ class Project(Struct, kw_only=True):
     def is_full(self, lane: Lane) -> bool:
         return 0 < self.limit(lane) <= self.counts[lane]
 
-    def gate(self, step: Step) -> Gate:
+    def gate(self, step: Step, unset: Gate = Gate.HUMAN) -> Gate:
         approvals = self.config.approvals
-        return (approvals.spec if step is Step.SPEC_GATE else approvals.implementation) or Gate.HUMAN
+        return (approvals.spec if step is Step.SPEC_GATE else approvals.implementation) or unset
 
     def agent_name(self, asked: str) -> str:
         agent = self.config.agent(asked)
@@ -63,10 +77,12 @@ class Project(Struct, kw_only=True):
     def wake_at(self) -> int | None:
         times = [pause.wake_at for pause in self.agent_pauses.values()]
         times.append(self.over_budget.renews_at if self.over_budget else None)
+        if (pilot := self.active_pilot) and not pilot.past_deadline:
+            times.append(pilot.terms.until_at)
         return min(filter(None, times), default=None)
 
 
-def evolve_project(project: Project, event: Event, at: int) -> None:
+def evolve_project(project: Project, event: Event, at: int, position: int) -> None:
     pauses = project.agent_pauses
     match event:
         case projects.ProjectConfigured(config):
@@ -95,4 +111,10 @@ def evolve_project(project: Project, event: Event, at: int) -> None:
             project.over_budget = event
         case projects.DailyBudgetRenewed():
             project.over_budget = None
+        case autopilot.AutopilotStarted(terms=terms):
+            last = project.last_run
+            project.pilot = new_pilot(event, project.limit(Lane.IMPLEMENTATION), last, at, position)
+            project.earlier_run = None if terms.command == "run" else last
+        case _ if project.pilot:
+            evolve_pilot(project.pilot, event, at, position)
     project.version += 1

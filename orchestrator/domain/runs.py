@@ -5,9 +5,12 @@ from msgspec import Struct, structs
 from events import cards
 from events.event import Event
 from events.values import Outcome, Stage
-from orchestrator.domain import pauses
+from orchestrator.domain import pauses, reviews
 from orchestrator.domain.card import Card, Step
-from orchestrator.domain.decision import SCHEDULER, Decision
+from orchestrator.domain.decision import AUTOPILOT, SCHEDULER, Decision
+from orchestrator.domain.drafts import Draft
+from orchestrator.domain.filing import Revision, file_proposals
+from orchestrator.domain.project import Project
 
 ATTEMPTS = 4
 REPAIRS = 4
@@ -22,6 +25,10 @@ class Ending(Struct, frozen=True):
     resets_at: int | None = None
     wait_ms: int | None = None
     """For an interruption that would only recur if the run were dispatched again at once."""
+    work: cards.WorkSubmitted | None = None
+    """The documents that an errand wrote, beside the report that is its `result`."""
+    proposals: tuple[Draft, ...] = ()
+    revisions: tuple[Revision, ...] = ()
 
 
 def claim(card: Card, run_id: str, worker: str) -> list[Event]:
@@ -41,9 +48,12 @@ def end_run(
     if run.stopping and not isinstance(result, cards.CardLanded):
         ended, result = structs.replace(ended, outcome=Outcome.STOPPED, detail=""), None
     decision.record(card, [ended, result] if result else [ended], actor, run.position)
+    project = decision.board.project(card.project_id)
+    if card.grip and project.pilot and project.pilot.terms.backoff_ms is not None:
+        backoff_ms = project.pilot.terms.backoff_ms
     if not run.stopping:
         decision.record(card, _next_attempt(card, ending, decision.now, backoff_ms), SCHEDULER, decision.last)
-    project = decision.board.project(card.project_id)
+        _act_on_result(decision, project, card, ending, actor)
     if run.stage is not Stage.LAND:
         events = pauses.after_run(project, run, ended, ending.resets_at, decision.now)
         decision.record(project, events, SCHEDULER, decision.last)
@@ -51,12 +61,27 @@ def end_run(
     return True
 
 
+def _act_on_result(decision: Decision, project: Project, card: Card, ending: Ending, actor: str) -> None:
+    match ending.result:
+        case cards.WorkSubmitted():
+            decision.record(card, reviews.request_review(project, card), AUTOPILOT, decision.last)
+        case cards.ReviewReported() as review:
+            reviews.act_on_review(decision, card, review, actor)
+        case cards.StageReported() if not card.reported:
+            return
+        case cards.StageReported() if card.errand and card.errand.stage is Stage.EXPERIMENT:
+            decision.record(card, [cards.CardStopped()], AUTOPILOT, decision.last)
+        case cards.StageReported():
+            decision.record(card, [ending.work or cards.CardClosed()], actor, decision.last)
+    file_proposals(decision, card, ending.proposals, ending.revisions, actor, piloted=card.ran_piloted)
+
+
 def _next_attempt(card: Card, ending: Ending, now: int, backoff_ms: int | None) -> list[Event]:
     if isinstance(ending.result, cards.LandingRejected) and card.repairs >= REPAIRS:
         cause = f"{ending.result.problem}, after {REPAIRS} repairs\n{ending.result.output}"
         return [cards.CardFailed(cause.strip())]
     if ending.ended.outcome is Outcome.FAILED:
-        repairing = card.repair and card.step is not Step.LAND
+        repairing = card.repair and card.step is Step.IMPLEMENT
         if card.failures >= ATTEMPTS or (repairing and card.repairs >= REPAIRS):
             return [cards.CardFailed(ending.ended.detail)]
         wait_ms = FIRST_BACKOFF_MS * 2 ** (card.failures - 1) if backoff_ms is None else backoff_ms

@@ -8,6 +8,8 @@ from msgspec import Struct
 from events import cards, projects
 from events.values import Stage
 from orchestrator.domain import pauses
+from orchestrator.domain.assignment import Tuning, agent_of, needs_a_worker, stage_of, tuning
+from orchestrator.domain.autopilot.steering import steer
 from orchestrator.domain.budget import review_card_budget, review_daily_budget
 from orchestrator.domain.card import STAGES, Card, Step
 from orchestrator.domain.commands import judge
@@ -22,6 +24,8 @@ class Room(Struct):
 
     agents: int = 0
     landings: int = 0
+    autopilot_only: bool = False
+    """A temporary service spends nothing that no `helix run` asked for."""
 
     def take(self, stage: Stage) -> None:
         if stage is Stage.LAND:
@@ -29,8 +33,11 @@ class Room(Struct):
         else:
             self.agents -= 1
 
-    def fits(self, step: Step) -> bool:
-        return step not in STAGES or (self.landings if step is Step.LAND else self.agents) > 0
+    def serves(self, queue: Queue) -> bool:
+        return queue.grip is not None or not self.autopilot_only
+
+    def fits(self, queue: Queue) -> bool:
+        return self.serves(queue) and (self.landings if queue.step is Step.LAND else self.agents) > 0
 
 
 def schedule(decision: Decision, room: Room, short_of_workers: Iterable[str] = ()) -> list[str]:
@@ -49,14 +56,18 @@ def schedule(decision: Decision, room: Room, short_of_workers: Iterable[str] = (
             passed_over.append(project_id)
             continue
         project = decision.board.project(project_id)
+        while steer(decision, project):
+            pass
         ready = _ready(decision, project)
-        if fitting := [(card, queue) for card, queue in ready if room.fits(queue.step)]:
-            card, queue = min(fitting, key=lambda pair: (pair[1].step in STAGES, rank_of(pair[0])))
-            _advance(decision, project, card, queue, room, cause)
+        # Gates first, since passing one needs no worker and may open a lane.
+        fitting = [pair for pair in ready if not needs_a_worker(project, pair[1])]
+        if fitting := fitting or [(card, queue) for card, queue in ready if room.fits(queue)]:
+            card, queue = min(fitting, key=lambda pair: (not pair[0].grip, rank_of(pair[0])))
+            _advance(decision, project, card, queue, room, decision.last if card.grip else cause)
             if card.run and card.run.stage is not Stage.LAND:
                 served[project_id] = decision.position
             turns.append(project_id)
-        elif ready:
+        elif any(room.serves(queue) for _, queue in ready):
             passed_over.append(project_id)
     return sorted(passed_over, key=lambda project_id: served.get(project_id, 0))
 
@@ -69,18 +80,23 @@ def _ready(decision: Decision, project: Project) -> list[tuple[Card, Queue]]:
 def _advance(
     decision: Decision, project: Project, card: Card, queue: Queue, room: Room, cause: int | None
 ) -> None:
-    if queue.step not in STAGES:
+    if not needs_a_worker(project, queue):
         decision.record(card, judge(card, queue.step, approved=True), SCHEDULER, cause)
         return
-    stage = STAGES[queue.step]
+    stage = stage_of(card)
     if stage is not Stage.LAND and (parked := review_card_budget(card, project.config.budget)):
         decision.record(card, parked, SCHEDULER, cause)
         return
     room.take(stage)
-    agent = "" if stage is Stage.LAND else project.agent_name(card.agent)
+    agent = "" if stage is Stage.LAND else agent_of(project, queue)
     run_id = decision.new_id("run")
     waited = _waited(decision, project, card, queue)
-    decision.record(card, [cards.RunDispatched(run_id, stage, card.attempt, agent, waited)], SCHEDULER, cause)
+    attempt = card.attempt if card.step in STAGES else card.failures + 1
+    config = project.config.agent(agent) if agent else None
+    tuned = tuning(project.pilot.terms, config, stage) if card.grip and project.pilot and config else Tuning()
+    decision.record(
+        card, [cards.RunDispatched(run_id, stage, attempt, agent, waited, *tuned)], SCHEDULER, cause
+    )
     if agent in project.agent_pauses:
         decision.record(project, [projects.TrialStarted(agent, run_id)], SCHEDULER, decision.last)
 

@@ -20,9 +20,14 @@ COLUMNS = {
     Status.DONE: "done",
 }
 
-_RUN_LANES = {Stage.SPEC: Lane.PLANNING, Stage.IMPLEMENT: Lane.IMPLEMENTATION, Stage.LAND: Lane.LANDING}
-_SLOT_LANES = {Step.SPEC: Lane.PLANNING, Step.IMPLEMENT: Lane.IMPLEMENTATION, Step.LAND: Lane.LANDING}
+_RUN_LANES = {
+    Stage.SPEC: Lane.PLANNING,
+    Stage.IMPLEMENT: Lane.IMPLEMENTATION,
+    Stage.REVIEW: Lane.REVIEW,
+    Stage.LAND: Lane.LANDING,
+}
 _GATE_LANES = {Step.SPEC_GATE: Lane.REVIEW, Step.WORK_GATE: Lane.REVIEW, Step.LAND: Lane.LANDING}
+_SLOT_LANES = {Step.SPEC: Lane.PLANNING, Step.IMPLEMENT: Lane.IMPLEMENTATION, **_GATE_LANES}
 _REVIEW_STATUSES = (Status.SPEC_REVIEW, Status.IMPLEMENTATION_REVIEW)
 
 
@@ -32,7 +37,7 @@ def status_of(card: Card) -> Status:
     if card.moved_to:
         return card.moved_to
     if card.failed:
-        return Status.SPEC_FAILED if card.step is Step.SPEC else Status.IMPLEMENTATION_FAILED
+        return Status.SPEC_FAILED if card.step <= Step.SPEC_GATE else Status.IMPLEMENTATION_FAILED
     if not card.started:
         return Status.BACKLOG
     run = card.run if card.run and not card.run.stopping else None
@@ -56,13 +61,15 @@ def status_of(card: Card) -> Status:
 
 def lane_of(card: Card) -> Lane | None:
     """The lane whose limit the card counts against. A run counts until its processes are gone."""
+    if card.errand is not None and card.work is None:
+        return None
     if card.run is not None:
-        return _RUN_LANES[card.run.stage]
+        return _RUN_LANES.get(card.run.stage)
     if card.unmet or card.done_at is not None:
         return None
     if card.hold is not None:
         return Lane.REVIEW if card.moved_to in _REVIEW_STATUSES else None
-    if card.failed or card.over_budget:
+    if card.failed or card.over_budget or card.released:
         return None
     if card.retry_at is not None:
         return _SLOT_LANES[card.step]

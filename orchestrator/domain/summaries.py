@@ -1,10 +1,12 @@
 """One line on each event, for people."""
 
-from events import cards, projects
+from events import autopilot, cards, projects
 from events.event import Event
 from events.values import Stage
 from orchestrator.domain.times import span, stamp
 from orchestrator.domain.waits import first_line
+
+_GIST = ("next_action", "status", "reason", "summary")
 
 
 def summary(event: Event) -> str:
@@ -38,11 +40,45 @@ def summary(event: Event) -> str:
             return commit[:12]
         case cards.WorktreeCleared(kept_ref) if kept_ref:
             return f"its work is kept as {kept_ref}"
+        case cards.CardReworded(name):
+            return name
+        case cards.CardReprioritized(priority):
+            return f"to {priority}"
+        case cards.ChildAdded(other) | cards.CardSuperseded(other) | autopilot.CycleCompleted(other):
+            return other
+        case cards.ReviewReported(findings):
+            return first_line("; ".join(f"{found.title} ({found.severity})" for found in findings)) or "clean"
+        case cards.StageReported(result):
+            return first_line(" ".join(str(result[key]) for key in _GIST if result.get(key)))
+        case cards.CardsFiled(created, changed, merged, duplicates):
+            counts = {
+                "new": len(created),
+                "changed": len(changed),
+                "merged": len(merged),
+                "duplicate": duplicates,
+            }
+            return ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
+        case autopilot.AutopilotStarted(terms=terms, resumes=resumes):
+            return f"helix {terms.command}, with {terms.agent}" + (
+                ", resuming the last run" if resumes else ""
+            )
+        case autopilot.EpicFocused(epic) | autopilot.EpicCompleted(epic):
+            return epic or "on none"
+        case autopilot.BuildSetAside(card, why):
+            return f"{card}: {first_line(why)}"
+        case autopilot.ErrandSent(_, stage, why):
+            return f"{stage}, because {why}"
+        case autopilot.ErrandEnded(stage=stage, next_action=action, reason=reason):
+            return f"{stage} returned {action}: {first_line(reason)}" if action else stage
+        case autopilot.AdviceFollowed(action):
+            return action
+        case autopilot.AutopilotStopped(ending, detail, action):
+            return f"{action or ending}: {first_line(detail)}"
         case projects.ProjectConfigured(config):
             return config.name
         case projects.AgentPaused(agent, outage, detail):
             return f"{agent} ({outage}): {first_line(detail)}"
         case projects.AgentResumed(agent, why):
             return f"{agent}: {why}"
-    named = ("cause", "problem", "detail", "reason", "text", "comments", "command", "agent")
+    named = ("cause", "problem", "detail", "reason", "text", "comments", "command", "agent", "why")
     return next((first_line(text) for name in named if (text := getattr(event, name, ""))), "")

@@ -7,9 +7,10 @@ from msgspec import Struct
 
 from events.config import Gate
 from events.values import Outage, Stage
+from orchestrator.domain.assignment import agent_of, gate_of, needs_a_review
 from orchestrator.domain.card import STAGES, Card, Hold, Lane, Step
 from orchestrator.domain.project import AgentPause, Project
-from orchestrator.domain.queues import Entry, Queue, queue_of
+from orchestrator.domain.queues import Entry, Queue, Standing, queue_of
 from orchestrator.domain.times import stamp
 
 
@@ -50,6 +51,8 @@ class Wait(Struct, frozen=True):
 
 WORKER = Wait(Cause.WORKER, "Waiting for a worker")
 _NOT_STARTED = Wait(Cause.NOT_STARTED, "In the backlog: nobody has started it, and auto-start is off")
+_RELEASED = Wait(Cause.HELD, "Waiting for `helix run`, or for a person to start it: its autopilot run ended")
+_UNREVIEWED = Wait(Cause.GATE, "Waiting for `helix run` to review it, or for a person to approve it")
 _GATES = {
     Step.SPEC_GATE: Wait(Cause.GATE, "Waiting for a person to approve its spec"),
     Step.WORK_GATE: Wait(Cause.GATE, "Waiting for a person to approve its implementation"),
@@ -65,9 +68,11 @@ _OUTAGES = {
 
 def blocker(project: Project, queue: Queue) -> Wait | None:
     """What holds back every card in a queue. None means that the first may go, given a worker."""
-    if queue.step not in STAGES:
-        return None if project.gate(queue.step) is Gate.AUTO else _GATES[queue.step]
-    if queue.entry is Entry.BACKLOG and not project.config.auto_start:
+    if queue.step not in STAGES and not needs_a_review(project, queue):
+        return _at_the_gate(project, queue)
+    if not queue.grip and queue.standing & Standing.RELEASED:
+        return _RELEASED
+    if not queue.grip and queue.entry is Entry.BACKLOG and not project.config.auto_start:
         return _NOT_STARTED
     if not project.config.repositories:
         return Wait(Cause.CONFIGURATION, "Waiting for a repository: the project has none")
@@ -76,21 +81,37 @@ def blocker(project: Project, queue: Queue) -> Wait | None:
     if queue.step is Step.LAND:
         busy = project.landing_card is not None
         return Wait(Cause.LANDING_TURN, "Waiting for a landing: another card is landing") if busy else None
-    agent = project.config.agent(queue.agent)
-    if agent is None:
-        return Wait(Cause.CONFIGURATION, f'Waiting for agent "{queue.agent}": the project no longer has it')
-    pause = project.agent_pauses.get(agent.name)
+    agent = agent_of(project, queue)
+    if project.config.agent(agent) is None:
+        return Wait(Cause.CONFIGURATION, f'Waiting for agent "{agent}": the project no longer has it')
+    pause = project.agent_pauses.get(agent)
     if pause and not pause.trial_due:
         return agent_wait(pause)
     if over := project.over_budget:
         return Wait(
             Cause.BUDGET, f"Waiting for the daily budget ({over.detail}) to renew at {stamp(over.renews_at)}"
         )
-    lanes = [] if queue.entry is Entry.ADMITTED else [Lane.REVIEW, Lane.LANDING]
-    for lane in [Lane.PLANNING, *lanes] if queue.step is Step.SPEC else [*lanes, Lane.IMPLEMENTATION]:
+    for lane in _lanes_needed(queue):
         if lane in project.full:
             return Wait(Cause(lane), f"Waiting for {lane} capacity (limit {project.limit(lane)})", lane)
     return None
+
+
+def _at_the_gate(project: Project, queue: Queue) -> Wait | None:
+    if gate_of(project, queue) is Gate.HUMAN:
+        wait = _GATES[queue.step]
+        escalated = queue.standing & Standing.ESCALATED
+        return Wait(Cause.GATE, f"{wait.text}: the reviewing agent rejected it twice") if escalated else wait
+    return _UNREVIEWED if queue.standing & Standing.REVIEW_DUE else None
+
+
+def _lanes_needed(queue: Queue) -> list[Lane]:
+    if queue.step not in STAGES or queue.standing & Standing.ERRAND:
+        return []
+    lanes = [] if queue.entry is Entry.ADMITTED else [Lane.REVIEW, Lane.LANDING]
+    if queue.step is Step.SPEC:
+        return [Lane.PLANNING, *lanes]
+    return lanes if queue.grip and queue.grip.own_limit else [*lanes, Lane.IMPLEMENTATION]
 
 
 def agent_wait(pause: AgentPause) -> Wait:
@@ -115,6 +136,8 @@ def wait_of(card: Card, project: Project, name_of: Callable[[str], str]) -> Wait
     run = card.run
     if card.done:
         return None
+    if card.closes_itself and card.unmet and not run:
+        return _dependency(card, name_of)
     if card.hold:
         return Wait(Cause.HELD, f"Waiting for a person to start it: {_held(card)}")
     if run and run.stopping:
@@ -127,10 +150,8 @@ def wait_of(card: Card, project: Project, name_of: Callable[[str], str]) -> Wait
     if card.failed:
         return Wait(Cause.FAILED, f"Failed: {first_line(card.error)}")
     if card.unmet:
-        if not card.started and not project.config.auto_start:
-            return _NOT_STARTED
-        more = f" and {len(card.unmet) - 1} more" if len(card.unmet) > 1 else ""
-        return Wait(Cause.DEPENDENCY, f'Waiting for dependency "{name_of(card.unmet[0])}"{more}')
+        wanted = card.started or card.tracking or project.config.auto_start
+        return _dependency(card, name_of) if wanted else _NOT_STARTED
     if card.retry_at is not None:
         after = f" after: {first_line(card.error)}" if card.error else ""
         return Wait(Cause.RETRY, f"Waiting for a retry at {stamp(card.retry_at)}{after}")
@@ -139,9 +160,18 @@ def wait_of(card: Card, project: Project, name_of: Callable[[str], str]) -> Wait
     return Wait(Cause.BUDGET, f"Waiting for a larger card budget: it has used {card.over_budget}")
 
 
+def _dependency(card: Card, name_of: Callable[[str], str]) -> Wait:
+    more = f" and {len(card.unmet) - 1} more" if len(card.unmet) > 1 else ""
+    return Wait(Cause.DEPENDENCY, f'Waiting for dependency "{name_of(card.unmet[0])}"{more}')
+
+
 def _held(card: Card) -> str:
     if card.hold is Hold.MOVED:
         return f"{card.held_by} moved it to {card.moved_to} by hand, which launches nothing"
+    if card.hold is Hold.INELIGIBLE:
+        return "it is marked as not eligible for execution"
+    if card.hold is Hold.CHILDLESS:
+        return "it is an epic with no cards under it yet"
     return f"{card.held_by} {card.hold} it"
 
 

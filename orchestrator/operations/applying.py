@@ -11,9 +11,9 @@ from events.projects import ProjectConfigured
 from orchestrator.domain.budget import review_card_budget
 from orchestrator.domain.card import Card, Lane, Step
 from orchestrator.domain.drafts import Draft
+from orchestrator.domain.filing import add_card
 from orchestrator.domain.project import Project
 from orchestrator.git.repository import open_repository
-from orchestrator.operations.cards import add_card
 from orchestrator.operations.engine import Transaction
 from orchestrator.operations.registry import Call, operation
 from orchestrator.operations.views import Json
@@ -97,7 +97,7 @@ def _seed(transaction: Transaction, project: Project, tasks: tuple[Draft, ...], 
     by_name = {card.name: card for card in present if not card.key or card.key not in in_file}
     cards: dict[str, Card] = {}
     new: dict[str, tuple[int, Draft]] = {}
-    first = queries.next_number(transaction.board)
+    first = transaction.board.next_number()
     for task in tasks:
         if card := by_key.get(task.key) or by_name.pop(task.title, None):
             cards[task.key or task.title] = card

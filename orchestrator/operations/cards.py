@@ -1,37 +1,20 @@
 """Operations that change a card. Each gives the card as it then stands."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from events.event import Event
 from orchestrator.domain import commands
 from orchestrator.domain.card import Card, Step
 from orchestrator.domain.drafts import Draft
+from orchestrator.domain.filing import add_card
 from orchestrator.domain.project import Project
-from orchestrator.domain.waits import Cause
-from orchestrator.operations.engine import Transaction
+from orchestrator.operations.engine import NO_SERVICE
 from orchestrator.operations.naming import find_card, find_project
 from orchestrator.operations.registry import Call, operation
 from orchestrator.operations.views import Json, card_view
-from orchestrator.projections import queries
 
 STOP_WAIT_SECONDS = 20
-
-
-def add_card(
-    transaction: Transaction,
-    project: Project,
-    draft: Draft,
-    actor: str,
-    *,
-    number: int,
-    dependencies: Sequence[Card] = (),
-    proposed: bool = False,
-) -> Card:
-    card_id = transaction.new_id("spt")
-    created = commands.create(project, draft, number, dependencies, proposed=proposed)
-    transaction.append(card_id, 1, project.id, created, actor, transaction.last if proposed else None)
-    return transaction.board.card(card_id)
 
 
 @operation
@@ -44,8 +27,7 @@ def create(
         board = transaction.board
         owner = board.project(project_id)
         dependencies = [find_card(board, reference) for reference in draft.depends_on]
-        number = queries.next_number(board)
-        card = add_card(transaction, owner, draft, call.actor, number=number, dependencies=dependencies)
+        card = add_card(transaction, owner, draft, call.actor, dependencies=dependencies)
         if start:
             transaction.record(card, commands.start(card, owner, now=now), call.actor)
     return _view(call, card)
@@ -94,7 +76,7 @@ def _command(call: Call, reference: str, rule: Callable[[Card, Project], list[Ev
 def _once_stopped(call: Call, card: Card) -> Card:
     """A command that ends a run returns when the run's processes are gone."""
     trouble = call.engine.trouble()
-    deadline = time.monotonic() + (0 if trouble and trouble.cause is Cause.NO_SERVICE else STOP_WAIT_SECONDS)
+    deadline = time.monotonic() + (0 if trouble is NO_SERVICE else STOP_WAIT_SECONDS)
     while card.run and card.run.stopping and time.monotonic() < deadline:
         time.sleep(0.02)
         with call.engine.read() as board:

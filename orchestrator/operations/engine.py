@@ -20,6 +20,10 @@ from orchestrator.settings import Settings
 NO_SERVICE = Wait(
     Cause.NO_SERVICE, "Waiting for a worker: no service is running (start one with `helix serve`)"
 )
+AUTOPILOT_ONLY = Wait(
+    Cause.NO_SERVICE,
+    "Waiting for a worker: no service is running but that of `helix run` (start `helix serve`)",
+)
 
 
 def wall_clock() -> int:

@@ -1,6 +1,6 @@
-"""Operations by name. The service's API and the CLI without a service both call them through here."""
+"""Operations, named `module.function`. The API and the CLI with no service both call them through here."""
 
-import importlib
+import importlib.util
 import inspect
 from collections.abc import Callable
 from functools import cache
@@ -10,19 +10,6 @@ import msgspec
 
 from events.errors import HelixError
 from orchestrator.operations.engine import Engine
-
-MODULES = (
-    "applying",
-    "cards",
-    "history",
-    "projects",
-    "reading",
-    "replaying",
-    "reporting",
-    "transcripts",
-    "why",
-)
-"""An operation is named `module.function`."""
 
 
 class Call(msgspec.Struct):
@@ -51,7 +38,7 @@ def operation(function: F) -> F:
 @cache
 def _find(name: str) -> tuple[Callable[..., Any], type[msgspec.Struct]]:
     module = name.partition(".")[0]
-    if module in MODULES:
+    if module.isidentifier() and importlib.util.find_spec(f"{__package__}.{module}"):
         importlib.import_module(f"{__package__}.{module}")
     if name not in _OPERATIONS:
         raise HelixError(f"there is no operation {name}", "restart `helix serve` if you have upgraded Helix")

@@ -39,7 +39,8 @@ class Past(MemoryBoard):
         self.position = until
 
     def card_views(self) -> list[Json]:
-        return [card_view(self, card) for card in sorted(self.cards.values(), key=lambda card: card.number)]
+        listed = (card for card in self.cards.values() if card.listed)
+        return [card_view(self, card) for card in sorted(listed, key=lambda card: card.number)]
 
     def project_view(self) -> Json | None:
         return project_view(self.project(self._project_id)) if self.projects else None

@@ -4,16 +4,12 @@ from collections.abc import Callable, Sequence
 
 from events import cards
 from events.event import Event
-from orchestrator.domain import bounds, runs, scheduler
+from orchestrator.domain import runs, scheduler
 from orchestrator.domain.card import Card
 from orchestrator.domain.decision import SERVICE
-from orchestrator.domain.drafts import Draft
 from orchestrator.domain.project import Project
-from orchestrator.operations.cards import add_card
-from orchestrator.operations.engine import Engine, Transaction
+from orchestrator.operations.engine import Engine
 from orchestrator.projections import queries
-
-MOST_PROPOSALS = 20
 
 
 def claim(engine: Engine, card_id: str, run_id: str, worker: str) -> tuple[Card, Project] | None:
@@ -36,35 +32,13 @@ def note(engine: Engine, card_id: str, run_id: str, events: Sequence[Event]) -> 
         return True
 
 
-def finish(engine: Engine, card_id: str, ending: runs.Ending, proposals: Sequence[Draft] = ()) -> None:
+def finish(engine: Engine, card_id: str, ending: runs.Ending) -> None:
     """Frees the run's slot, and pulls the next card in the same transaction."""
     with engine.write() as transaction:
         card = transaction.board.card(card_id)
         run = card.run
         actor = f"agent:{run.agent}" if run and run.agent and ending.result else SERVICE
-        if (
-            runs.end_run(transaction, card, ending, actor, engine.settings.backoff_ms)
-            and run
-            and not run.stopping
-        ):
-            _file(transaction, card, proposals, actor)
-
-
-def _file(transaction: Transaction, by: Card, proposals: Sequence[Draft], actor: str) -> None:
-    project = transaction.board.project(by.project_id)
-    for proposal in proposals[:MOST_PROPOSALS]:
-        title = " ".join(proposal.title.replace("\0", "").split())[: bounds.TITLE_CHARACTERS]
-        description = proposal.description.replace("\0", "")[: bounds.TEXT_CHARACTERS]
-        draft = Draft(title, description, key=f"proposed:{title.casefold()}")
-        if title and not queries.card_keyed(transaction.board, project.id, draft.key):
-            add_card(
-                transaction,
-                project,
-                draft,
-                actor,
-                number=queries.next_number(transaction.board),
-                proposed=True,
-            )
+        runs.end_run(transaction, card, ending, actor, engine.settings.backoff_ms)
 
 
 def change_card(engine: Engine, card_id: str, rule: Callable[[Card], Sequence[Event]]) -> None:

@@ -13,6 +13,7 @@ from orchestrator.domain.status import COLUMNS, status_of
 from orchestrator.domain.summaries import summary
 from orchestrator.domain.times import stamp
 from orchestrator.domain.waits import NOT_QUEUED, Cause, Wait, agent_wait, wait_of
+from orchestrator.operations.engine import AUTOPILOT_ONLY
 
 Json = dict[str, Any]
 
@@ -20,7 +21,7 @@ Json = dict[str, Any]
 def wait_now(board: State, card: Card, trouble: Wait | None) -> Wait | None:
     """The log's reason, unless all that the card needs is a worker and we know why there is none."""
     wait = wait_of(card, board.project(card.project_id), lambda other: board.card(other).name)
-    if trouble is None:
+    if trouble is None or (trouble is AUTOPILOT_ONLY and (card.grip or card.run)):
         return wait
     if card.run and card.run.worker:
         if trouble.cause is not Cause.NO_SERVICE:

@@ -9,6 +9,7 @@ from orchestrator.domain.remedies import BY_ITSELF, SERVE, Remedy, free_a_slot, 
 from orchestrator.domain.status import status_of
 from orchestrator.domain.times import stamp
 from orchestrator.domain.waits import Cause, Wait, blocker
+from orchestrator.operations.engine import AUTOPILOT_ONLY
 from orchestrator.operations.naming import find_card
 from orchestrator.operations.registry import Call, operation
 from orchestrator.operations.views import Json, wait_now
@@ -128,7 +129,7 @@ class Inquiry:
         remedy = remedy_for(card, wait.cause) if wait else BY_ITSELF
         if remedy.needs_a_person or card.done:
             return remedy
-        if self.no_service:
+        if self.no_service and not (card.grip and self.trouble is AUTOPILOT_ONLY):
             return SERVE
         if self.trouble and wait and wait.cause in (Cause.PLANNING, Cause.IMPLEMENTATION):
             return remedy_for(card, self.trouble.cause)

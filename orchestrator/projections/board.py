@@ -1,19 +1,21 @@
 """The board as the projections hold it, for the length of one transaction."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import msgspec
 import sqlalchemy as sa
 
 from events.database import StoreError
-from orchestrator.domain.card import Card
+from events.values import Status
+from orchestrator.domain.card import Card, title_key
 from orchestrator.domain.project import Project
 from orchestrator.projections import tables
 from orchestrator.projections.tables import CARDS, CONGESTION, DEPENDENCIES, PROJECTS
 
 _ID = sa.bindparam("id", type_=sa.String)
 _CARD = sa.select(CARDS.c.state).where(CARDS.c.id == _ID)
+_OF_PROJECT = sa.select(CARDS.c.id, CARDS.c.state).where(CARDS.c.project_id == _ID)
 _PROJECT = sa.select(PROJECTS.c.state).where(PROJECTS.c.id == _ID)
 _DEPENDENTS = sa.select(DEPENDENCIES.c.card_id).where(DEPENDENCIES.c.dependency == _ID)
 _SAVE = {table: table.insert().prefix_with("OR REPLACE") for table in tables.TABLES}
@@ -72,8 +74,10 @@ class SqlBoard:
     def save_card(self, card: Card) -> None:
         if card.version == 1:
             self._cards[card.id] = card
-            self._dependencies += [{"dependency": other, "card_id": card.id} for other in card.depends_on]
         self._changed_cards[card.id] = card
+
+    def note_dependencies(self, card: Card, dependencies: Iterable[str]) -> None:
+        self._dependencies += [{"dependency": other, "card_id": card.id} for other in dependencies]
 
     def note_congestion(self, project: Project, position: int) -> None:
         full = " ".join(sorted(project.full))
@@ -89,6 +93,24 @@ class SqlBoard:
     def dependents(self, card_id: str) -> Iterable[Card]:
         self._write(DEPENDENCIES, self._dependencies)
         return [self.card(dependent) for dependent in self.db.scalars(_DEPENDENTS, {"id": card_id}).all()]
+
+    def has_card(self, card_id: str) -> bool:
+        return card_id in self._cards or self.db.scalar(_CARD, {"id": card_id}) is not None
+
+    def next_number(self) -> int:
+        self.flush_cards()
+        return (self.db.scalar(sa.select(sa.func.max(CARDS.c.number))) or 0) + 1
+
+    def keyed(self, project_id: str, key: str) -> Card | None:
+        return next(self.select(_OF_PROJECT.where(CARDS.c.key == key).limit(1), id=project_id), None)
+
+    def titled(self, project_id: str, title: str) -> Card | None:
+        query = _OF_PROJECT.where(CARDS.c.title == title_key(title)).order_by(CARDS.c.number.desc())
+        return next(self.select(query.limit(1), id=project_id), None)
+
+    def in_status(self, project_id: str, statuses: Collection[Status]) -> list[Card]:
+        found = self.select(_OF_PROJECT.where(CARDS.c.status.in_(list(statuses))), id=project_id)
+        return sorted(found, key=lambda card: card.number)
 
     def heads(self, project_id: str) -> list[Card]:
         return list(self.select(_HEADS, id=project_id))

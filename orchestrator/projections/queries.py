@@ -5,9 +5,9 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from events.values import Stage, Status
-from orchestrator.domain.card import Card, Lane
+from orchestrator.domain.card import Card, Lane, Step
 from orchestrator.domain.project import Project
-from orchestrator.domain.queues import Queue
+from orchestrator.domain.queues import Queue, queue_of
 from orchestrator.domain.scheduler import Room
 from orchestrator.projections.board import SqlBoard
 from orchestrator.projections.tables import CARDS, CONGESTION, PROJECTS, Chore, values_with
@@ -39,13 +39,17 @@ def projects_in(board: SqlBoard, repository: str) -> list[Project]:
     return projects(board, PROJECTS.c.repository == repository)
 
 
+def piloted(board: SqlBoard) -> list[Project]:
+    return projects(board, PROJECTS.c.pilot_id.is_not(None))
+
+
 def cards_of(board: SqlBoard, project_id: str, statuses: Collection[Status] = ()) -> list[Card]:
-    return _cards(board, _c.project_id == project_id, *([_c.status.in_(statuses)] if statuses else []))
+    return board.in_status(project_id, statuses or list(Status))
 
 
 def status_counts(board: SqlBoard, project_id: str) -> dict[Status, int]:
     query = sa.select(_c.status, sa.func.count()).where(_c.project_id == project_id).group_by(_c.status)
-    return {Status(status): count for status, count in board.db.execute(query)}
+    return {Status(status): count for status, count in board.db.execute(query) if status}
 
 
 def card_numbered(board: SqlBoard, number: int) -> list[Card]:
@@ -54,15 +58,6 @@ def card_numbered(board: SqlBoard, number: int) -> list[Card]:
 
 def cards_beginning(board: SqlBoard, prefix: str, limit: int) -> list[Card]:
     return _cards(board, _c.id >= prefix, _c.id < prefix + "~", limit=limit)
-
-
-def card_keyed(board: SqlBoard, project_id: str, key: str) -> Card | None:
-    return next(iter(_cards(board, _c.project_id == project_id, _c.key == key)), None)
-
-
-def next_number(board: SqlBoard) -> int:
-    board.flush_cards()
-    return (board.db.scalar(sa.select(sa.func.max(_c.number))) or 0) + 1
 
 
 def holders(board: SqlBoard, project_id: str, lane: Lane) -> list[Card]:
@@ -74,6 +69,18 @@ def cards_ahead(board: SqlBoard, project_id: str, queues: Collection[Queue], ran
     keys = [queue.key for queue in queues]
     ahead = sa.select(_c.rank).where(_c.project_id == project_id, _c.queue.in_(keys), _c.rank < rank)
     return board.db.scalar(sa.select(sa.func.count()).select_from(ahead.limit(most).subquery())) or 0
+
+
+def count_ready(board: SqlBoard, project_id: str) -> int:
+    """The cards that an agent could begin or carry on, and that the autopilot does not hold."""
+    heads = (queue_of(card) for card in board.heads(project_id) if card.listed)
+    keys = [
+        queue.key for queue in heads if queue and not queue.grip and queue.step in (Step.SPEC, Step.IMPLEMENT)
+    ]
+    return (
+        board.db.scalar(sa.select(sa.func.count()).where(_c.project_id == project_id, _c.queue.in_(keys)))
+        or 0
+    )
 
 
 def with_runs(board: SqlBoard) -> list[Card]:
@@ -88,7 +95,7 @@ def free_workers(board: SqlBoard, workers: Room) -> Room:
     board.flush_cards()
     runs = dict(board.db.execute(_RUNS).all())
     landings = runs.pop(Stage.LAND, 0)
-    return Room(workers.agents - sum(runs.values()), workers.landings - landings)
+    return Room(workers.agents - sum(runs.values()), workers.landings - landings, workers.autopilot_only)
 
 
 def next_wake(board: SqlBoard) -> int | None:

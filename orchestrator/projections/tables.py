@@ -11,7 +11,7 @@ import msgspec
 import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
 
-from orchestrator.domain.card import Card
+from orchestrator.domain.card import Card, title_key
 from orchestrator.domain.project import Project
 from orchestrator.domain.queues import queue_of, rank_of
 from orchestrator.domain.status import status_of
@@ -35,6 +35,7 @@ class ProjectRow(SQLModel, table=True):
     id: str = Field(primary_key=True)
     name: str = Field(index=True)
     repository: str | None
+    pilot_id: str | None
     wake_at: int | None = Field(sa_type=sa.BigInteger)
     state: str
 
@@ -47,6 +48,7 @@ class CardRow(SQLModel, table=True):
         _sparse("cards_by_queue", "project_id", "queue", "rank", having="queue"),
         _sparse("cards_by_lane", "project_id", "lane", having="lane"),
         _sparse("cards_by_key", "project_id", "key", having="key"),
+        _sparse("cards_by_title", "project_id", "title", "number", having="title"),
         _sparse("cards_by_wake", "wake_at", having="wake_at"),
         _sparse("cards_by_run", "run_stage", having="run_stage"),
         _sparse("cards_by_chore", "chore", having="chore"),
@@ -56,7 +58,9 @@ class CardRow(SQLModel, table=True):
     project_id: str
     number: int
     key: str | None
-    status: str
+    title: str | None
+    status: str | None
+    """None for a card that is not on the board."""
     lane: str | None
     queue: str | None
     rank: int | None = Field(sa_type=sa.BigInteger)
@@ -98,6 +102,7 @@ def project_row(project: Project) -> dict[str, Any]:
         "id": project.id,
         "name": project.config.name,
         "repository": repositories[0].url if repositories else None,
+        "pilot_id": project.active_pilot and project.active_pilot.id,
         "wake_at": project.wake_at,
         # The JSON encoder would refuse to order the hours of `spent`, which are not strings.
         "state": msgspec.json.encode(msgspec.to_builtins(project, order="deterministic")).decode(),
@@ -111,7 +116,8 @@ def card_row(card: Card) -> dict[str, Any]:
         "project_id": card.project_id,
         "number": card.number,
         "key": card.key or None,
-        "status": status_of(card).value,
+        "title": None if card.errand else title_key(card.name),
+        "status": status_of(card).value if card.listed else None,
         "lane": card.lane and card.lane.value,
         "queue": queue and queue.key,
         "rank": queue and rank_of(card),

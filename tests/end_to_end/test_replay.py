@@ -139,7 +139,7 @@ def test_events_are_filtered_and_followed(site):
 @pytest.mark.parametrize(
     ("arguments", "code", "message"),
     [
-        ((), 2, "give one of"),
+        (("1", "--check"), 2, "give one of"),
         (("--at", "teatime"), 2, "is no position or time"),
         (("--at", "99"), 1, "the log ends at position 2"),
         (("--from", "2", "--to", "1"), 1, "--from is later than --to"),

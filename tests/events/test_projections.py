@@ -91,7 +91,7 @@ def test_no_command_or_chore_scans_the_cards_or_the_log(engine, call):
         with engine.read() as board:
             queries.next_wake(board)
             queries.with_runs(board)
-            queries.card_keyed(board, "prj", "key")
+            board.keyed("prj", "key"), board.titled("prj", "title"), board.next_number()
             for chore in Chore:
                 queries.needing(board, chore)
 

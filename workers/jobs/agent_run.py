@@ -41,7 +41,6 @@ class AgentRun:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.spec_dir = job.engine.home.spec_dir(job.card.id)
-        self.proposals: list[Draft] = []
         self._report: Report | None = None
 
     def perform(self) -> Ending:
@@ -76,8 +75,9 @@ class AgentRun:
             )
         self._keep_left_out(tree)
         if report.outcome is Outcome.SUCCEEDED:
-            self.proposals = [Draft(proposed.title, proposed.description) for proposed in report.cards]
-            return self._spec(tree, report) if job.run.stage is Stage.SPEC else self._work(tree, report)
+            ending = self._spec(tree, report) if job.run.stage is Stage.SPEC else self._work(tree, report)
+            proposals = tuple(Draft(proposed.title, proposed.description) for proposed in report.cards)
+            return replace(ending, proposals=proposals)
         if job.run.stage is Stage.IMPLEMENT:
             # The edits stay in the worktree either way. A commit also shows them in the user's repository.
             with suppress(GitError):

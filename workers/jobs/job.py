@@ -3,7 +3,7 @@
 import errno
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 
 import structlog
@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from events.database import StoreError
 from events.errors import HelixError
 from events.values import Outcome, Stage
-from orchestrator.domain.drafts import Draft
 from orchestrator.domain.runs import Ending
 from orchestrator.domain.waits import first_line
 from orchestrator.operations import runs
@@ -55,7 +54,7 @@ def perform(engine: Engine, leases: Leases, card_id: str, run_id: str, worker: s
         ending = _attempt(job, agent_run.perform if agent_run else lambda: land(job))
         if agent_run:
             ending = agent_run.with_spending(ending)
-        _record(job, leases, ending, agent_run.proposals if agent_run else ())
+        _record(job, leases, ending)
         with suppress(OSError):
             if agent_run and ending.result:
                 agent_run.after_success()
@@ -98,12 +97,12 @@ def _not_its_fault(ending: Ending, why: str = "") -> Ending:
     return Ending(ended, wait_ms=MACHINE_RETRY_MS)
 
 
-def _record(job: Job, leases: Leases, ending: Ending, proposals: Sequence[Draft]) -> None:
+def _record(job: Job, leases: Leases, ending: Ending) -> None:
     """A finished run is paid for, so its result waits for a full disk or a locked database to clear."""
     reported = False
     while True:
         try:
-            return runs.finish(job.engine, job.card.id, ending, proposals)
+            return runs.finish(job.engine, job.card.id, ending)
         except StoreError as error:
             if not reported:
                 logger.error("cannot record a run's result yet", error=error.message, hint=error.hint)
