@@ -16,6 +16,7 @@ FORMAT = "0001"
 """The last migration. Every release that stores something new adds one, so that older releases refuse it."""
 
 LOCK_WAIT_SECONDS = 10
+LONGEST_PATH_BYTES = 500
 WRITE_ERROR_SECONDS = 2.5 * LOCK_WAIT_SECONDS
 """Whoever must write tries again within this time, so an older failure holds nobody up."""
 
@@ -126,6 +127,11 @@ class Database:
             return Unavailable(
                 f"the disk that holds {self.path} is full or failing ({error}), so nothing was changed",
                 "free some space, then try again",
+            )
+        if name.startswith("SQLITE_CANTOPEN") and len(bytes(self.path)) > LONGEST_PATH_BYTES:
+            return StoreError(
+                f"SQLite cannot open a path of more than {LONGEST_PATH_BYTES} bytes: {self.path}",
+                "shorten HELIX_HOME, or put the database elsewhere with HELIX_DATABASE_URL",
             )
         if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             return StoreError(f"{self.path} is damaged: {error}", "restore a backup with `helix import`")

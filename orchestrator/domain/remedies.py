@@ -22,6 +22,8 @@ def remedy_for(card: Card, cause: Cause) -> Remedy:
     match cause:
         case Cause.NO_SERVICE:
             return SERVE
+        case Cause.NO_STORE:
+            return Remedy("Free some disk, or close the program that locks the log. It then moves by itself.")
         case Cause.NO_REDIS:
             return Remedy(
                 "Bring Redis back, and it moves by itself. To check the connection:", "helix doctor"

@@ -19,6 +19,7 @@ from orchestrator.projections import queries
 
 WORST_FIRST = (
     Cause.NO_SERVICE,
+    Cause.NO_STORE,
     Cause.NO_REDIS,
     Cause.CONFIGURATION,
     Cause.PAUSED,

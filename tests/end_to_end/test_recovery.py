@@ -75,6 +75,16 @@ def test_sigterm_stops_the_service_whichever_thread_receives_it(site):
     assert service.wait(60) == 0
 
 
+def test_a_shutdown_that_signals_the_agent_too_costs_no_attempt(site):
+    agent = half_way(site)
+
+    os.kill(agent["pid"], signal.SIGTERM)
+    eventually(lambda: not lives(agent["pid"]))
+
+    assert site.stop() == 0
+    assert outcomes(site, "a") == ["interrupted"]
+
+
 def test_an_agent_that_outlives_the_service_and_its_guardian_is_ended_before_the_retry(site):
     first = half_way(site)
     guardian_of(site).kill()

@@ -14,7 +14,14 @@ from events.projects import ProjectPaused, ProjectResumed
 from orchestrator.operations.engine import Engine
 
 
-@pytest.mark.parametrize("statement", ["UPDATE events SET actor = 'other'", "DELETE FROM events"])
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE events SET actor = 'other'",
+        "DELETE FROM events",
+        "INSERT OR REPLACE INTO events SELECT * FROM events",
+    ],
+)
 def test_the_database_itself_refuses_to_change_an_event(engine, statement):
     with closing(sqlite3.connect(engine.database.path)) as db:
         with pytest.raises(sqlite3.IntegrityError, match="append-only"):
@@ -24,7 +31,7 @@ def test_the_database_itself_refuses_to_change_an_event(engine, statement):
 
 def test_a_stream_has_each_version_once_and_a_clash_stores_none_of_its_batch(engine):
     batch = [Recorded(position, "prj", 2, "prj", 0, "user", None, ProjectResumed()) for position in (2, 3)]
-    with pytest.raises(StoreError, match="UNIQUE"), engine.database.writing() as db:
+    with pytest.raises(StoreError, match="that place is taken"), engine.database.writing() as db:
         log.append(db, batch)
     with engine.database.reading() as db:
         assert log.head(db)[0] == 1

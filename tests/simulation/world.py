@@ -258,7 +258,8 @@ class World:
         card_id = self.leases.pop(run_id)
         self.ended.append((card_id, run_id))
         proposals = [Draft(f"Idea {run_id}")] if self.failure_rate and self.chance(0.02) else []
-        runs.finish(self.engine, card_id, self._some_ending(self.oracle.runs[run_id]), proposals)
+        ending = replace(self._some_ending(self.oracle.runs[run_id]), proposals=tuple(proposals))
+        runs.finish(self.engine, card_id, ending)
         assert self._observe()[0] == "RunEnded"
 
     def late_result(self):

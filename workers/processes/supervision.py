@@ -19,6 +19,8 @@ from workers.processes.watch import TICK_SECONDS, Ending, Watch
 # A run's marker would also take in its other trees, such as the start-up script's server.
 TREE_MARKER = "HELIX_TREE_ID"
 MAX_OUTPUT_BYTES = 1 << 30
+SHUTDOWN_LAG_SECONDS = 1.0
+_TERMINATED = (-signal.SIGTERM, 128 + signal.SIGTERM)
 
 
 class CannotStart(Exception):
@@ -53,6 +55,13 @@ class StopSignal:
                 self._sleepers.discard(sleeper)
 
 
+def _stop_follows(stop: StopSignal) -> bool:
+    """A machine that shuts down signals every process at once, and the child may hear of it before we do."""
+    stopped = threading.Event()
+    with stop.waking(stopped):
+        return stop.is_set() or stopped.wait(SHUTDOWN_LAG_SECONDS)
+
+
 class Supervised:
     def __init__(self, process: subprocess.Popen[bytes], pump: Pump, changed: threading.Event) -> None:
         self.pid = process.pid
@@ -78,6 +87,8 @@ class Supervised:
                 if stop.is_set():
                     return Ending.STOPPED
                 if self.exit_code is not None:
+                    if self.exit_code in _TERMINATED and _stop_follows(stop):
+                        return Ending.STOPPED
                     self._pump.catch_up()
                     return Ending.EXITED
                 if self._pump.bytes_read > MAX_OUTPUT_BYTES:

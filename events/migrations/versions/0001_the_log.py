@@ -29,3 +29,9 @@ def upgrade() -> None:
             f"CREATE TRIGGER events_refuse_{verb.lower()} BEFORE {verb} ON events "
             "BEGIN SELECT RAISE(ABORT, 'the event log is append-only'); END"
         )
+    # INSERT OR REPLACE deletes the old row without firing the trigger above.
+    op.execute(
+        "CREATE TRIGGER events_refuse_replace BEFORE INSERT ON events WHEN EXISTS (SELECT 1 FROM events "
+        "WHERE position = NEW.position OR (stream = NEW.stream AND version = NEW.version)) "
+        "BEGIN SELECT RAISE(ABORT, 'the event log is append-only, and that place is taken'); END"
+    )

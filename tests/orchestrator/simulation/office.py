@@ -16,15 +16,14 @@ from events.values import Outage, Outcome, Priority, Spec, Stage, Usage
 from orchestrator.domain import commands
 from orchestrator.domain.card import Step
 from orchestrator.domain.drafts import Draft
+from orchestrator.domain.filing import add_card
 from orchestrator.domain.runs import Ending
 from orchestrator.domain.scheduler import Room
 from orchestrator.home import Home
 from orchestrator.operations import runs
-from orchestrator.operations.cards import add_card
 from orchestrator.operations.engine import Engine
 from orchestrator.operations.projects import pull
 from orchestrator.operations.registry import Call
-from orchestrator.projections import queries
 from orchestrator.settings import Settings
 
 START = 1_800_000_000_000
@@ -82,7 +81,7 @@ class Office:
         with self.engine.write() as transaction:
             board = transaction.board
             needs = [board.card(luck.choice(earlier))] if earlier and luck.random() < 0.25 else []
-            number = queries.next_number(board)
+            number = board.next_number()
             card = add_card(
                 transaction, board.project(project_id), draft, PERSON, number=number, dependencies=needs
             )
