@@ -53,23 +53,33 @@ def usage_text(usage: Json) -> str:
     )
 
 
+def _named(*cards: Json | None) -> str:
+    return ", ".join(f"#{card['task_number']} {card['name']} ({card['status']})" for card in cards if card)
+
+
 def card_text(card: Json) -> str:
-    run = card.get("run")
+    run, tracking = card.get("run"), card.get("tracking", {})
+    children = card.get("children", ())
+    linked = {other["id"] for other in (*children, card.get("superseded_by")) if other}
     fields = {
         "ID": card["id"],
         "Number": card["task_number"],
         "Project": card["project_id"],
         "Column": card["column"],
         "Status": card["status"],
-        "Priority": card["priority"],
+        "Priority": card["priority"] + (" (lowest)" if tracking.get("lowest") else ""),
         "Type": card["type"],
         "Labels": ", ".join(card["labels"]),
         "Agent": card.get("agent"),
         "Waiting": card.get("queue_reason"),
         "Run": run and f"{run['id']} ({run['stage']}, attempt {run['attempt']})",
-        "Depends on": ", ".join(
-            f"#{d['task_number']} {d['name']} ({d['status']})" for d in card.get("depends_on", ())
-        ),
+        "Depends on": _named(*(other for other in card.get("depends_on", ()) if other["id"] not in linked)),
+        "Parent": _named(card.get("parent")),
+        "Children": _named(*children),
+        "Successor": _named(card.get("superseded_by")),
+        "Origin": tracking.get("origin"),
+        "Spec id": tracking.get("spec_id"),
+        "Eligible": tracking and ("yes" if tracking["execution_eligible"] else "no"),
         "Branch": card.get("branch_name"),
         "Worktree": card.get("worktree"),
         "Merged as": card.get("merge_commit_hash"),
@@ -82,6 +92,9 @@ def card_text(card: Json) -> str:
         "Last error": card.get("metadata", {}).get("error"),
         "Notices": "\n".join(card.get("notices", ())),
         "Description": card["description"],
+        "Acceptance": tracking.get("acceptance"),
+        "Design": tracking.get("design"),
+        "Fields": "\n".join(f"{key}: {value}" for key, value in tracking.get("fields", {}).items()),
         "requirements.md": card["requirements_spec"],
         "design.md": card["technical_design"],
         "tasks.md": card["implementation_plan"],

@@ -17,6 +17,7 @@ COMMANDS = {
     "run": "run:run",
     "status": "run:status",
     "next": "run:next_",
+    "triage": "triage:triage",
     "pause": "projects:pause",
     "resume": "projects:resume",
     "logs": "logs:logs",

@@ -8,6 +8,7 @@ from orchestrator.git.repository import open_repository
 from orchestrator.operations.naming import find_card, find_project
 from orchestrator.operations.progress import progress_view
 from orchestrator.operations.registry import Call, operation
+from orchestrator.operations.tracking_view import tracking_view
 from orchestrator.operations.views import Json, card_view, project_view, sandbox_state
 from orchestrator.projections import queries
 from orchestrator.projections.board import SqlBoard
@@ -47,7 +48,7 @@ def board(
 def card(call: Call, card: str) -> Json:
     with call.engine.read() as board:
         found = find_card(board, card)
-        view = card_view(board, found, call.engine.trouble())
+        view = card_view(board, found, call.engine.trouble()) | tracking_view(board, found)
         if found.depends_on:
             view["depends_on"] = [
                 card_view(board, board.card(i), call.engine.trouble()) for i in found.depends_on
