@@ -3,10 +3,12 @@
 Only files are read: the folder may be an agent's worktree, where running git or a build tool is not safe.
 """
 
+import itertools
 import json
 import os
 import re
 import shlex
+import shutil
 import tomllib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -14,6 +16,7 @@ from typing import Any
 
 import yaml
 from msgspec import Struct
+from msgspec.structs import replace
 
 NOT_SOURCE = {"node_modules", "vendor", "third_party", "target", "dist", "build", "venv", "site-packages"}
 NOT_PACKAGES = NOT_SOURCE | {"doc", "docs", "example", "examples", "fixtures", "test", "testdata", "tests"}
@@ -21,6 +24,7 @@ NODE_LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", 
 PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini")
 TEST_GROUPS = ("dev", "test", "tests", "testing")
 
+_TOOL_FOLDERS = ("node_modules/.bin", ".venv/bin")
 _LEFTHOOK_FILE = re.compile(r"\.?lefthook\.(ya?ml|toml|jsonc?)")
 _TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
 
@@ -34,6 +38,8 @@ class Stack(Struct, frozen=True):
     check: str
     installed: str = ""
     """A path in `folder` that shows that `install` has run. Empty if `check` can do without."""
+    in_place: str = ""
+    """Stands in for `check` in the user's own checkout, where nothing may be installed or left behind."""
 
 
 def find_stacks(folder: Path) -> list[Stack]:
@@ -59,6 +65,16 @@ def usual_check(folder: Path) -> str:
         if stack.installed and _is_needed(stack, stacks)
     ]
     return "\n".join([*missing, check])
+
+
+def check_in_place(folder: Path) -> str:
+    """For the user's own checkout. Lefthook counts only where it is installed."""
+    stacks = find_stacks(folder)
+    path = os.pathsep.join([*(str(folder / tools) for tools in _TOOL_FOLDERS), *os.get_exec_path()])
+    usable = [stack for stack in stacks if stack.name != "lefthook" or shutil.which("lefthook", path=path)]
+    return check_script(
+        [replace(stack, check=stack.check and (stack.in_place or stack.check)) for stack in usable]
+    )
 
 
 def install_script(stacks: list[Stack]) -> str:
@@ -91,12 +107,13 @@ def _lefthook(root: Path) -> Stack | None:
     configured = (_read(file, str) or "" for file in files if _LEFTHOOK_FILE.fullmatch(file.name))
     if not any(re.search(r"^[^#\n]*pre-commit", text, re.MULTILINE) for text in configured):
         return None
+    run = "lefthook run pre-commit"
+    used = ((root / "package.json").is_file(), _has_python_manifest(root))
+    if path := "".join(f"$PWD/{folder}:" for folder in itertools.compress(_TOOL_FOLDERS, used)):
+        run = f'PATH="{path}$PATH" {run}'
     # Nothing is staged in a verify tree, and its hooks folder is that of the user's repository.
-    check = "lefthook run pre-commit --all-files --no-auto-install"
-    tools = {"node_modules/.bin": (root / "package.json").is_file(), ".venv/bin": _has_python_manifest(root)}
-    if path := "".join(f"$PWD/{folder}:" for folder, used in tools.items() if used):
-        check = f'PATH="{path}$PATH" {check}'
-    return Stack("lefthook", Path(), "", check)
+    check = f"{run} --all-files --no-auto-install"
+    return Stack("lefthook", Path(), "", check, in_place=f"{run} --no-auto-install")
 
 
 def _cargo(folder: Path, root: Path) -> Stack | None:
@@ -107,7 +124,13 @@ def _cargo(folder: Path, root: Path) -> Stack | None:
         excluded = _strings(_at(workspace, "exclude"))
         if workspace is not None and not any(folder.is_relative_to(parent / path) for path in excluded):
             return None
-    return Stack("cargo", folder.relative_to(root), "cargo fetch", "cargo check --workspace")
+    check = "cargo check --workspace"
+    in_place = check
+    if not (folder / "target").is_dir():
+        in_place = f'CARGO_TARGET_DIR="${{CARGO_TARGET_DIR:-$HOME/.cache/helix-cargo}}" {check}'
+    locked = (folder / "Cargo.lock").exists()
+    in_place = f"{in_place} --locked" if locked else f"(trap 'rm -f Cargo.lock' EXIT; {in_place})"
+    return Stack("cargo", folder.relative_to(root), "cargo fetch", check, in_place=in_place)
 
 
 def _go(folder: Path, root: Path) -> Stack | None:
@@ -177,7 +200,9 @@ def _python(folder: Path, root: Path) -> Stack | None:
         name, python, installed = "python", ".venv/bin/python", ".venv/bin/pytest" if tested else ".venv"
     ignored = "".join(f" {shlex.quote(f'--ignore={path}')}" for path in projects)
     check = f"{python} -m pytest{ignored}" if tested else ""
-    return Stack(name, folder.relative_to(root), install, check, installed)
+    at_hand = ".venv/bin/python" if (folder / ".venv/bin/pytest").exists() else "python3"
+    in_place = f"PYTHONDONTWRITEBYTECODE=1 {at_hand} -m pytest -p no:cacheprovider{ignored}"
+    return Stack(name, folder.relative_to(root), install, check, installed, in_place)
 
 
 def _pip_install(folder: Path, project: Any, extras: list[str], groups: list[str], *, tested: bool) -> str:

@@ -11,12 +11,16 @@ from typing import TYPE_CHECKING
 import click
 
 from events.errors import HelixError
-from orchestrator.cli.client import local_engine
+from orchestrator.cli.client import call, local_engine
+from orchestrator.cli.options import project_option, read_text
 from orchestrator.cli.output import one_line, show, tell
 from orchestrator.home import Home
 
 if TYPE_CHECKING:
     from events.config import ProjectConfig
+
+BEADS_BYTES = 100_000_000
+NOTICES_SHOWN = 100
 
 
 @click.command()
@@ -61,14 +65,35 @@ def _moves(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -
     callback=_moves,
     help="A repository, or an agent's program, under OLD is now under NEW. May be repeated.",
 )
-def import_(file: str | None, moves: dict[str, str]) -> None:
+@click.option("--from", "beads", metavar="FILE", help="Add the issues of a .ddx/beads.jsonl to a project.")
+@project_option
+def import_(file: str | None, moves: dict[str, str], beads: str | None, project: str | None) -> None:
     """Fill an empty home from either form of `helix export`; - reads stdin.
 
     Nothing starts or lands there until `helix resume`.
+
+    With --from, bring a beads tracker into the project here instead. That can be repeated.
     """
+    if beads is not None:
+        if file or moves:
+            raise click.UsageError("--from goes with neither FILE nor --map-path")
+        return _import_beads(beads, project)
+    if project:
+        raise click.UsageError("--project goes only with --from")
     if file is None:
         raise click.UsageError("give the FILE to import, or - for stdin")
-    _import_export(file, moves)
+    return _import_export(file, moves)
+
+
+def _import_beads(file: str, project: str | None) -> None:
+    text = read_text(file, BEADS_BYTES, f"the limit is {BEADS_BYTES // 10**6} MB")
+    done = call("beads.import_", text=text, source="stdin" if file == "-" else file, project=project)
+    for notice in done["notices"][:NOTICES_SHOWN]:
+        _notice(one_line(notice))
+    if more := done["notices"][NOTICES_SHOWN:]:
+        _notice(f"and {len(more):,} more")
+    counts = "{added:,} added, {closed:,} closed, {unchanged:,} unchanged".format(**done)
+    show(f'Imported into "{one_line(done["project"])}": {counts}')
 
 
 def _import_export(file: str, moves: dict[str, str]) -> None:

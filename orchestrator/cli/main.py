@@ -18,6 +18,7 @@ COMMANDS = {
     "status": "run:status",
     "next": "run:next_",
     "triage": "triage:triage",
+    "commit": "commit:commit",
     "pause": "projects:pause",
     "resume": "projects:resume",
     "logs": "logs:logs",

@@ -10,11 +10,14 @@ from orchestrator.git.repository import toplevel
 from orchestrator.projections import queries
 from orchestrator.projections.board import SqlBoard
 
+BEAD_KEY = "bead:"
+"""Opens the key of an imported card, before its old id."""
+
 _SHOWN = 5
 
 
 def find_card(board: SqlBoard, reference: str) -> Card:
-    """By id, by number, or by a prefix that only one id has."""
+    """By id, by number, by a prefix that only one id has, or by the id that it was imported with."""
     text = reference.strip().lower().removeprefix("#")
     if text.isdecimal() and len(text) < 10:
         found = queries.card_numbered(board, int(text))
@@ -22,6 +25,9 @@ def find_card(board: SqlBoard, reference: str) -> Card:
         found = queries.cards_beginning(board, f"spt_{rest}", _SHOWN)
     else:
         found = []
+    if not found:
+        imported = (board.keyed(project.id, BEAD_KEY + text) for project in queries.projects(board))
+        found = [card for card in imported if card]
     if not found:
         raise HelixError(f'there is no card "{reference}"', "`helix spectask board` lists the cards")
     if len(found) > 1:

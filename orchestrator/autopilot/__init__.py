@@ -1,0 +1,1 @@
+"""What the autopilot's commands and jobs share."""
