@@ -25,6 +25,7 @@ class Settings(BaseSettings):
     agent_silence: Seconds = Field(900, gt=0)
     install_timeout: Seconds = Field(1800, gt=0)
     backoff_sleep: Seconds | None = Field(None, ge=0)
+    library_root: Path | None = None
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _lower] = "info"
     log_format: Annotated[Literal["auto", "console", "json"], _lower] = "auto"
 
@@ -41,6 +42,14 @@ class Settings(BaseSettings):
         if url and not url.startswith(("redis://", "rediss://", "unix://")):
             raise ValueError("it must begin with redis://, rediss:// or unix://")
         return url
+
+    @pydantic.field_validator("library_root")
+    @classmethod
+    def _is_a_folder(cls, given: Path | None) -> Path | None:
+        folder = given.expanduser().resolve() if given else None
+        if folder and not folder.is_dir():
+            raise ValueError(f"{folder} is not a folder")
+        return folder
 
     @property
     def database_path(self) -> Path | None:

@@ -1,9 +1,9 @@
 """What differs from one runtime to the next."""
 
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from events.values import Conversation, Outage, Outcome, Usage
 from workers.agents.interface import Finding, Launch, Report
@@ -13,6 +13,9 @@ from workers.processes.watch import Ending
 class Invocation(Struct, frozen=True):
     argv: list[str]
     environment: dict[str, str]
+    folders: tuple[Path, ...] = ()
+    files: dict[Path, str] = field(default_factory=dict)
+    """These and the folders are made just before the launch, so that a dry run can print the command."""
 
 
 class Exit(Struct, frozen=True):
@@ -34,6 +37,8 @@ class Story(Struct):
     """The latest one, until there is progress again."""
     verdict: Report | None = None
     """What the final record said."""
+    answer: dict[str, Any] | None = None
+    """The structured output."""
 
     def advance(self, *, answered: bool = False) -> None:
         self.steps += 1
@@ -75,6 +80,8 @@ def run_variables(launch: Launch) -> dict[str, str]:
         "HELIX_ATTEMPT": str(launch.attempt),
         "HELIX_SPEC_DIR": str(launch.spec_dir),
         "HELIX_RESULT_FILE": str(result_file(launch)),
+        "HELIX_MODEL": launch.agent.model or "",
+        "HELIX_EFFORT": launch.effort,
     }
 
 

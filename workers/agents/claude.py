@@ -16,6 +16,7 @@ from workers.agents.interface import Finding, Launch, Report
 from workers.agents.metering import fullest, since
 from workers.agents.probe import Answer, ask
 from workers.agents.records import Records
+from workers.agents.schema import json_schema
 from workers.agents.verdict import judge
 from workers.processes.credentials import CLAUDE_API_KEYS, claude_home, model_credentials
 
@@ -65,6 +66,10 @@ class Claude:
             argv += ["--add-dir", str(folder)]
         if self._agent.model:
             argv += ["--model", self._agent.model]
+        if launch.effort:
+            argv += ["--effort", launch.effort]
+        if launch.result_type:
+            argv += ["--json-schema", json.dumps(json_schema(launch.result_type, strict=False))]
         if self._resumed:
             argv += ["--resume", self._resumed.id]
         return Invocation(argv, _DEFAULTS | self._environment | _REQUIRED | run_variables(launch))

@@ -50,7 +50,8 @@ class ClaudeStream:
                 return "".join(map(self._block, blocks))
             case {"type": "result"}:
                 verdict = self._failure(record) if record.get("is_error") else self._success(record)
-                self.story.verdict = verdict
+                answer = record.get("structured_output")
+                self.story.verdict, self.story.answer = verdict, answer if isinstance(answer, dict) else None
                 self.story.advance()
                 return "" if verdict.outcome is Outcome.SUCCEEDED else rendering.notice(verdict.detail)
         return ""

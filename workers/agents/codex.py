@@ -14,6 +14,7 @@ from workers.agents.interface import Finding, Launch, Report
 from workers.agents.metering import fullest, since
 from workers.agents.probe import NAMESPACES_REMEDY, Answer, ask
 from workers.agents.records import Records, records_in
+from workers.agents.schema import json_schema
 from workers.agents.verdict import judge
 from workers.processes.credentials import CODEX_API_KEYS, codex_config, codex_home, model_credentials
 
@@ -51,9 +52,18 @@ class Codex:
         argv += ["--enable", "network_proxy", *_overrides(self._settings(launch))]
         if self._agent.model:
             argv += ["-m", self._agent.model]
+        if launch.effort:
+            argv += _overrides({"model_reasoning_effort": launch.effort})
+        files = {}
+        if launch.result_type:
+            schema = launch.run_dir / "schema.json"
+            files[schema] = json.dumps(json_schema(launch.result_type, strict=True))
+            argv += ["--output-schema", str(schema)]
         if self._resumed:
             argv += ["resume", self._resumed.id]
-        return Invocation([*argv, "-"], self._environment | run_variables(launch))
+        return Invocation(
+            [*argv, "-"], self._environment | run_variables(launch), (_temporary(launch),), files
+        )
 
     def read(self, chunk: bytes) -> str:
         return "".join(map(self._stream.take, self._records.feed(chunk)))
@@ -78,8 +88,6 @@ class Codex:
 
     def _settings(self, launch: Launch) -> dict[str, object]:
         """A permission profile, since `workspace-write` can hide nothing and leaves /tmp writable."""
-        temporary = launch.spool_dir / "tmp"
-        temporary.mkdir(exist_ok=True)
         access = {":root": "read"}
         access |= {str(path): "none" for path in unreadable(launch)}
         access |= {str(path): "write" for path in writable(launch)}
@@ -88,7 +96,7 @@ class Codex:
             case {"shell_environment_policy": {"exclude": list(users_own)}}:
                 hidden += users_own
         variables = run_variables(launch) | {
-            "TMPDIR": str(temporary),
+            "TMPDIR": str(_temporary(launch)),
             "BASH_ENV": str(Path(__file__).with_name("codex_loopback.sh")),
         }
         return {
@@ -132,6 +140,10 @@ class Codex:
                     case {"payload": {"response_id": str(answer), "usage": dict(fields)}}:
                         answers[answer] = codex_usage(fields)
         return fullest(total, sum(answers.values(), Usage()))
+
+
+def _temporary(launch: Launch) -> Path:
+    return launch.spool_dir / "tmp"
 
 
 def _overrides(settings: Mapping[str, object]) -> list[str]:

@@ -9,7 +9,7 @@ from workers.agents.adapter import Story, failure, outage
 from workers.agents.interface import Report
 from workers.agents.metering import count
 from workers.agents.probe import NAMESPACES_REMEDY
-from workers.agents.records import Record
+from workers.agents.records import Record, parse
 from workers.agents.reset_time import reset_time
 
 LOGIN_REMEDY = "Run `codex login`, or export CODEX_API_KEY (or your provider's key) for the service."
@@ -62,7 +62,8 @@ class CodexStream:
     def _completed(self, item: Record) -> str:
         match item:
             case {"type": "agent_message", "text": str(text)}:
-                self._last_words = text
+                answer = parse(text)
+                self._last_words, self.story.answer = text, answer if isinstance(answer, dict) else None
                 return rendering.speech(text)
             case {"type": "command_execution", "aggregated_output": str(text), "exit_code": code}:
                 if code and text.startswith(("bwrap: ", "sandbox-exec: ")):

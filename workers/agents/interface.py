@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
 from events.config import AgentConfig
 from events.values import Conversation, Outage, Outcome, Usage
+from orchestrator.autopilot.results import ProposedCard
 
 
 class Launch(Struct, frozen=True, kw_only=True):
@@ -31,11 +33,9 @@ class Launch(Struct, frozen=True, kw_only=True):
     """From `workers.processes.environment`, with the run's marker."""
     timeout_seconds: float
     silence_seconds: float
-
-
-class ProposedCard(Struct, frozen=True):
-    title: str
-    description: str = ""
+    effort: str = ""
+    result_type: type | None = None
+    """The shape of the answer that is asked of a runtime with structured output."""
 
 
 class Report(Struct, frozen=True, kw_only=True):
@@ -55,6 +55,10 @@ class Report(Struct, frozen=True, kw_only=True):
     agent_ms: int = 0
     commit_message: str = ""
     cards: tuple[ProposedCard, ...] = ()
+    result: dict[str, Any] | None = None
+    """The structured answer, else the result file. The stage has yet to validate it."""
+    result_error: str = ""
+    """Why the result file of codex or claude could not be read."""
 
 
 class Finding(Struct, frozen=True):

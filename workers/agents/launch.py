@@ -21,7 +21,7 @@ from workers.processes.supervision import CannotStart, StopSignal, describe, sup
 from workers.processes.text import printable, shorten
 from workers.processes.watch import Ending, Watch
 
-__all__ = ["check_agent", "run_agent", "salvage", "tidy_worktree"]
+__all__ = ["check_agent", "command_line", "run_agent", "salvage", "tidy_worktree"]
 
 PROMPT, STREAM, LOG = "prompt.md", "stream.jsonl", "log.txt"
 _DETAIL_CHARACTERS = 4000
@@ -70,6 +70,11 @@ def check_agent(agent: AgentConfig, environment: Mapping[str, str]) -> list[Find
     return _adapter(agent, environment, None).check()
 
 
+def command_line(launch: Launch) -> list[str]:
+    resumed = _resumable(launch.agent, launch.conversation)
+    return _adapter(launch.agent, launch.environment, resumed).invocation(launch).argv
+
+
 def _adapter(agent: AgentConfig, environment: Mapping[str, str], resumed: Conversation | None) -> Adapter:
     return _ADAPTERS[agent.runtime](agent, environment, resumed)
 
@@ -108,6 +113,10 @@ def _supervise(
     adapter: Adapter, launch: Launch, stop: StopSignal, on_started: Callable[[int], None]
 ) -> tuple[Exit, float]:
     invocation = adapter.invocation(launch)
+    for folder in invocation.folders:
+        folder.mkdir(exist_ok=True)
+    for path, text in invocation.files.items():
+        path.write_text(text, "utf-8")
     watch = Watch(launch.timeout_seconds, launch.silence_seconds)
     with (
         (launch.run_dir / STREAM).open("wb") as stream,

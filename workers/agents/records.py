@@ -25,7 +25,7 @@ class Records:
             if len(line) > MAX_LINE_BYTES:
                 yield "[a record too long to show]"
             elif line.strip():
-                yield _parse(line.decode(errors="replace"))
+                yield parse(line.decode(errors="replace"))
         self._extend(rest)
 
     def _extend(self, piece: bytes) -> None:
@@ -50,7 +50,7 @@ def records_in(path: Path) -> Iterator[Record]:
         yield from (record for record in records.feed(chunk) if isinstance(record, dict))
 
 
-def _parse(line: str) -> Record | str:
+def parse(line: str) -> Record | str:
     try:
         # Unlike msgspec, json takes the half of a surrogate pair that a CLI leaves where it cuts text.
         value = json.loads(line)

@@ -3,23 +3,26 @@
 import os
 import stat
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from workers.agents.interface import ProposedCard, Report
+from events.errors import HelixError
+from orchestrator.autopilot.results import ProposedCards
+from workers.agents.interface import Report
 from workers.processes.text import printable
 
 MAX_BYTES = 1 << 20
 
 _Tokens = Annotated[int, Meta(ge=0, le=10**12)]
+T = TypeVar("T")
 
 
-class InvalidResult(Exception):
-    def __init__(self, cause: str) -> None:
-        super().__init__(f"the result file (HELIX_RESULT_FILE) is invalid: {cause}")
+class InvalidResult(HelixError):
+    def __init__(self, cause: str, source: str = "the result file (HELIX_RESULT_FILE)") -> None:
+        super().__init__(f"{source} is invalid: {cause}")
 
 
 class _Usage(Struct):
@@ -28,32 +31,52 @@ class _Usage(Struct):
     cost_usd: Annotated[float, Meta(ge=0, le=10**6)] | None = None
 
 
-class _Card(Struct):
-    title: Annotated[str, Meta(max_length=500, pattern=r"\S")]
-    description: Annotated[str, Meta(max_length=100_000)] = ""
-
-
 class Result(Struct):
     commit_message: Annotated[str, Meta(max_length=100_000)] | None = None
     usage: _Usage | None = None
-    cards: Annotated[list[_Card], Meta(max_length=100)] | None = None
+    cards: ProposedCards = ()
     retry_after_seconds: Annotated[float, Meta(ge=0, le=366 * 86_400)] | None = None
+    whole: dict[str, Any] | None = None
 
     def added_to(self, report: Report) -> Report:
-        cards = tuple(ProposedCard(printable(c.title), printable(c.description)) for c in self.cards or ())
-        return replace(report, commit_message=printable(self.commit_message or "").strip(), cards=cards)
+        message = (self.commit_message or "").strip()
+        return replace(report, commit_message=message, cards=self.cards, result=self.whole)
 
 
 def read_result(path: Path) -> Result:
     """The file is optional: without one the result is empty."""
     try:
-        return msgspec.json.decode(_read_plain_file(path), type=Result)
+        whole = _tidy(msgspec.json.decode(_read_plain_file(path), type=dict[str, Any]))
+        return msgspec.convert(whole | {"whole": whole}, Result)
     except FileNotFoundError:
         return Result()
     except OSError as error:
         raise InvalidResult(f"it cannot be opened as a plain file ({error.strerror})") from error
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InvalidResult(str(error)) from error
+
+
+def validated(report: Report, result_type: type[T]) -> T:
+    """No result at all passes only for a type whose every key is optional."""
+    if report.result is None and report.result_error:
+        raise InvalidResult(report.result_error, "the result")
+    try:
+        return msgspec.convert(_tidy(report.result or {}), result_type)
+    except (msgspec.ValidationError, RecursionError) as error:
+        cause = f"there is none ({error})" if report.result is None else str(error)
+        raise InvalidResult(cause, "the result") from error
+
+
+def _tidy(value: Any) -> Any:
+    """A null is an absent key, and text loses its control characters."""
+    match value:
+        case dict():
+            return {key: _tidy(item) for key, item in value.items() if item is not None}
+        case list():
+            return [_tidy(item) for item in value]
+        case str():
+            return printable(value)
+    return value
 
 
 def _read_plain_file(path: Path) -> bytes:

@@ -1,6 +1,6 @@
 """How a run of codex or claude went, from its stream and its exit."""
 
-from contextlib import suppress
+from msgspec.structs import replace
 
 from events.values import Outage, Outcome
 from workers.agents.adapter import Exit, Story, failure, outage, result_file
@@ -13,9 +13,14 @@ _NOT_FOUND = 127
 
 def judge(program: str, story: Story, launch: Launch, ended: Exit) -> Report:
     report = _verdict(program, story, ended)
-    # A model that fumbles the optional file has still done its work.
-    with suppress(InvalidResult):
-        return read_result(result_file(launch)).added_to(report)
+    try:
+        report = read_result(result_file(launch)).added_to(report)
+    except InvalidResult as error:
+        # A model that fumbles the file has still done its work, unless the stage needs a result.
+        report = replace(report, result_error=str(error))
+    if launch.result_type and story.answer is not None:
+        given = {key: value for key, value in story.answer.items() if value is not None}
+        return replace(report, result=(report.result or {}) | given)
     return report
 
 

@@ -9,6 +9,7 @@ from events.cards import RunEnded
 from events.config import ProjectConfig
 from events.errors import HelixError
 from events.event import Event
+from events.tracking import Terms
 from events.values import Outcome
 from orchestrator.domain.card import Card, Run
 from orchestrator.domain.project import Project
@@ -38,6 +39,11 @@ class Job:
     @property
     def config(self) -> ProjectConfig:
         return self.project.config
+
+    @property
+    def terms(self) -> Terms | None:
+        """Those of the autopilot run that holds the card."""
+        return self.project.pilot.terms if self.card.grip and self.project.pilot else None
 
     @cached_property
     def repository(self) -> Repository:

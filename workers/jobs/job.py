@@ -16,9 +16,9 @@ from orchestrator.domain.runs import Ending
 from orchestrator.domain.waits import first_line
 from orchestrator.operations import runs
 from orchestrator.operations.engine import Engine
-from workers.jobs.agent_run import AgentRun
 from workers.jobs.context import Job, Stopped
 from workers.jobs.landing import land
+from workers.jobs.stages import agent_job_for
 from workers.leases import Leases
 
 STORE_RETRY_SECONDS = 1
@@ -50,7 +50,7 @@ def perform(engine: Engine, leases: Leases, card_id: str, run_id: str, worker: s
         card, project = claimed
         assert card.run
         job = Job(engine, card, project, card.run, stop)
-        agent_run = None if job.run.stage is Stage.LAND else AgentRun(job)
+        agent_run = None if job.run.stage is Stage.LAND else agent_job_for(job)
         ending = _attempt(job, agent_run.perform if agent_run else lambda: land(job))
         if agent_run:
             ending = agent_run.with_spending(ending)

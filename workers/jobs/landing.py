@@ -1,9 +1,12 @@
 """Lands a card's approved work: merge, verify the merged result, and only then move the base."""
 
+from msgspec.structs import replace
+
 from events import cards
 from events.values import Outcome
 from orchestrator.domain.runs import Ending
 from orchestrator.git import landing
+from workers.jobs.acceptance import acceptance_failures
 from workers.jobs.context import Job, Stopped
 from workers.jobs.turns import one_at_a_time
 from workers.jobs.verify import verify
@@ -23,6 +26,13 @@ def already_landed(job: Job) -> Ending | None:
 
 
 def land(job: Job) -> Ending:
+    ending = _land(job)
+    if isinstance(ending.result, cards.CardLanded) and job.card.grip and not job.card.errand:
+        return replace(ending, proposals=acceptance_failures(job, ending.result.commit))
+    return ending
+
+
+def _land(job: Job) -> Ending:
     # Two projects may share a repository. In turns, neither voids the other's `verify`.
     with one_at_a_time(f"{job.repository.common_dir}:{job.base}", job.stop):
         if landed := already_landed(job):

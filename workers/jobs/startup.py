@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from events.errors import HelixError
-from orchestrator.git.worktree import Worktree
+from orchestrator.git.worktree import Worktree, scratch_tree
 from workers.jobs.context import Job, Stopped
 from workers.processes.environment import without_model_credentials
 from workers.processes.shell import ShellResult, background_shell, free_port
@@ -31,6 +31,19 @@ def run_install(job: Job, folder: Path) -> ShellResult | None:
     )
 
 
+def _install(job: Job, folder: Path) -> None:
+    if (installed := run_install(job, folder)) and not installed.ok:
+        raise HelixError(f"startup.install {installed.summary}\n{installed.tail}")
+
+
+@contextmanager
+def scratch_checkout(job: Job, commit: str) -> Iterator[Path]:
+    """For an agent whose edits are to go nowhere. The path is one that the `rescue` chore clears."""
+    with scratch_tree(job.repository, job.engine.home.verify_tree(job.card.id), commit) as folder:
+        _install(job, folder)
+        yield folder
+
+
 @contextmanager
 def started_up(job: Job, tree: Worktree, *, install: bool) -> Iterator[StartedUp]:
     """What these commands write is noted, so that it stays out of the agent's diff."""
@@ -40,8 +53,8 @@ def started_up(job: Job, tree: Worktree, *, install: bool) -> Iterator[StartedUp
         yield StartedUp()
         return
     tree.before_setup()
-    if install and (installed := run_install(job, tree.path)) and not installed.ok:
-        raise HelixError(f"startup.install {installed.summary}\n{installed.tail}")
+    if install:
+        _install(job, tree.path)
     with ExitStack() as stack:
         started = stack.enter_context(_script(job, tree.path)) if startup.script else StartedUp()
         tree.mark_set_up(goes_on=bool(startup.script))

@@ -6,8 +6,8 @@ import pytest
 
 from events.config import AgentConfig, Runtime
 from events.values import Outage, Outcome, Usage
+from orchestrator.autopilot.results import ProposedCard
 from tests.workers.agents.runs import Runs, python_agent, shell_agent
-from workers.agents.interface import ProposedCard
 from workers.agents.launch import check_agent, run_agent
 from workers.processes.shell import background_shell
 from workers.processes.tree import end_marked

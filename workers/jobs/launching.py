@@ -1,0 +1,40 @@
+"""From a run in the log to what its agent is launched with."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from events.errors import HelixError
+from orchestrator.autopilot.pricing import refuse_unpriced
+from workers.agents.interface import Launch
+from workers.jobs.context import Job
+
+
+def launch_for(job: Job, folder: Path, prompt: str, variables: dict[str, str]) -> Launch:
+    """It makes nothing on disk."""
+    home, settings, run = job.engine.home, job.engine.settings, job.run
+    agent = job.config.agent(run.agent)
+    if agent is None:
+        raise HelixError(f'the project no longer has agent "{run.agent}"')
+    refuse_unpriced(job.config, [agent.name], "this card's agent")
+    database = settings.database_path or home.database
+    asked_seconds = job.terms.timeout_seconds if job.terms else None
+    return Launch(
+        agent=replace(agent, model=run.model or agent.model),
+        effort=run.effort,
+        stage=run.stage.value,
+        card_id=job.card.id,
+        card_name=job.card.name,
+        run_id=run.id,
+        attempt=run.attempt,
+        prompt=prompt,
+        conversation=job.card.conversation,
+        worktree=folder,
+        spec_dir=home.spec_dir(job.card.id),
+        spool_dir=job.scratch / "spool",
+        run_dir=job.folder,
+        private=(home.runs, *(database.with_name(database.name + end) for end in ("", "-wal", "-shm"))),
+        environment=job.environment | variables,
+        timeout_seconds=asked_seconds or agent.timeout_seconds or settings.agent_timeout,
+        silence_seconds=agent.silence_seconds or settings.agent_silence,
+    )
