@@ -11,6 +11,8 @@ from orchestrator.cli.board_text import Json, usage_text
 from orchestrator.cli.output import one_line, plain, show, tell
 from orchestrator.domain.times import span
 
+USUAL_WAIT_SECONDS = 10
+
 _NEWS = {
     "AutopilotStarted": "started: {summary}",
     "EpicFocused": "epic focus: {label}",
@@ -37,7 +39,7 @@ class Narrator:
         self._cycles: dict[str, int] = {}
         self._held: set[str] = set()
         self._transcripts: dict[str, str] = {}
-        self._waits: dict[str, str] = {}
+        self._waits: list[str] = []
         self._completed: int | None = None
         self._redraw: Callable[[Json], None] | None = None
 
@@ -62,13 +64,12 @@ class Narrator:
             self._completed += _is_a_cycle(event)
             self._tell(event, run, ready=page["ready"] + taken)
             taken -= _is_a_build(event)
-        for card in run["held"]:
-            if (
-                card["cause"] not in (None, "worker", "landing_turn")
-                and self._waits.get(card["id"]) != card["reason"]
-            ):
-                self._waits[card["id"]] = card["reason"]
-                self._line(f"{_label(card)}: {card['reason']}", self._verbose or self._summary)
+        waits = [f"{_label(card)}: {card['reason']}" for card in run["held"] if _is_held_up(card)]
+        waits += filter(None, [run["waiting"]])
+        for wait in waits:
+            if wait not in self._waits:
+                self._line(wait, self._verbose or self._summary)
+        self._waits = waits
         if self._redraw:
             self._redraw(run)
 
@@ -161,6 +162,13 @@ def stop_lines(stop: Json) -> list[str]:
 
 def _label(card: Json) -> str:
     return f'#{card["number"]} "{card["name"]}"'
+
+
+def _is_held_up(card: Json) -> bool:
+    """Every card waits a moment for a worker and for its landing."""
+    if card["cause"] in ("worker", "landing_turn"):
+        return bool(card["seconds"] > USUAL_WAIT_SECONDS)
+    return card["cause"] is not None
 
 
 def _is_a_build(event: Json) -> bool:

@@ -24,6 +24,7 @@ def live_view() -> Iterator[Callable[[Json], None]]:
 
 def _table(run: Json) -> Table:
     totals = f"{span(run['seconds'])} · {run['completed_cycles']} completed · {usage_text(run['usage'])}"
+    totals += f"\n{one_line(run['waiting'])}" if run["waiting"] else ""
     table = Table(box=box.ROUNDED, expand=True, caption=Text(totals), caption_justify="left")
     table.add_column("card", ratio=2, no_wrap=True)
     table.add_column("doing", ratio=3, no_wrap=True)

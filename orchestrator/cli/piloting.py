@@ -21,6 +21,8 @@ POLL_SECONDS = 0.1
 SERVICE_STARTS = 3
 SERVICE_END_SECONDS = 30
 DEFAULT_WORKERS = 8
+_OURS_ALONE = ("HELIX_AGENT_TIMEOUT", "HELIX_BACKOFF_SLEEP", "HELIX_LIBRARY_ROOT")
+"""These are in the run's terms. In the service they would also apply to another repository's run."""
 
 
 def fly(wishes: Json, *, project: str | None, dry_run: bool, quiet: bool, summary: bool) -> Json:
@@ -106,7 +108,7 @@ class _Services:
             # In a session of its own, since it may outlive us to serve another repository's run.
             self._process = subprocess.Popen(
                 program("serve", "temporary"),
-                env=more | dict(os.environ),
+                env=more | {name: text for name, text in os.environ.items() if name not in _OURS_ALONE},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=log,

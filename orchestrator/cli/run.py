@@ -100,6 +100,8 @@ def _status_lines(status: Json) -> list[str]:
     lines += [f"  {_card(card)}: {one_line(card['reason'])}" for card in status["blocked"][:BLOCKED_SHOWN]]
     if (more := len(status["blocked"]) - BLOCKED_SHOWN) > 0:
         lines.append(f"  and {more} more")
+    if run and run["waiting"]:
+        lines.append(f"Idle: {one_line(run['waiting'])}")
     if active:
         lines.append(f"Active: helix {active['command']}, process {active['pid']}, log {active['log']}")
     lines.append(f"Last Run: {run['last_run']}, with {one_line(run['agent'])}" if run else "Last Run: none")

@@ -7,11 +7,13 @@ from events import cards, projects
 from events.config import Gate
 from events.event import Event
 from events.values import Stage, Status
+from orchestrator.domain.assignment import gate_of
 from orchestrator.domain.budget import add_spending
-from orchestrator.domain.card import Card, Lane
+from orchestrator.domain.card import Card, Lane, Step
 from orchestrator.domain.evolve import HANDLERS, new_card
 from orchestrator.domain.pilot import Pilot
 from orchestrator.domain.project import Project, evolve_project
+from orchestrator.domain.queues import queue_for
 from orchestrator.domain.status import lane_of
 
 
@@ -121,7 +123,8 @@ def _tally(board: State, card: Card, lane: Lane | None, event: Event, at: int, p
     elif type(event) is cards.CardFailed:
         project.failed_in_a_row[card.ran_with] = project.failed_in_a_row.get(card.ran_with, 0) + 1
     elif project.failed_in_a_row and _went_as_far_as_it_can(project, card, event):
-        project.failed_in_a_row.pop(card.ran_with, None)
+        for agent in (card.built_with, card.ran_with):
+            project.failed_in_a_row.pop(agent, None)
     if project.pilot:
         _tally_pilot(project.pilot, card, event)
     board.save_project(project)
@@ -133,14 +136,20 @@ def _tally_pilot(pilot: Pilot, card: Card, event: Event) -> None:
     match event:
         case cards.CardTaken():
             pilot.held += (card.id,)
-            pilot.attempted += not card.errand and pilot.set_aside.pop(card.id, None) is None
+            again = pilot.set_aside.pop(card.id, None) is not None or card.id in pilot.built
+            pilot.built = tuple(built for built in pilot.built if built != card.id)
+            pilot.attempted += not card.errand and not again
+            if card.id != pilot.errand:
+                pilot.advice = None
         case cards.CardReleased():
             pilot.held = tuple(held for held in pilot.held if held != card.id)
+            if card.step > Step.IMPLEMENT and not card.errand and not card.done:
+                pilot.built += (card.id,)
         case cards.RunEnded(usage=usage) if card.ran_piloted:
             pilot.usage += usage
 
 
 def _went_as_far_as_it_can(project: Project, card: Card, event: Event) -> bool:
     if isinstance(event, cards.SpecWritten | cards.WorkSubmitted):
-        return not card.grip and project.gate(card.step) is Gate.HUMAN
+        return gate_of(project, queue_for(card, card.grip)) is Gate.HUMAN
     return isinstance(event, cards.CardLanded)

@@ -111,6 +111,8 @@ class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
     grip: Grip | None = None
     """Set while an autopilot run holds the card."""
     ran_with: str = ""
+    built_with: str = ""
+    """The last agent that did more than review it."""
     ran_piloted: bool = False
 
     # A reset forgets `step` and everything below it.

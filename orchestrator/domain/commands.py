@@ -7,9 +7,11 @@ from events.errors import HelixError
 from events.event import Event
 from events.values import Status
 from orchestrator.domain import bounds
+from orchestrator.domain.assignment import needs_a_worker
 from orchestrator.domain.card import STAGES, Card, Step
 from orchestrator.domain.drafts import Draft
 from orchestrator.domain.project import Project
+from orchestrator.domain.queues import queue_for
 from orchestrator.domain.status import status_of
 
 _MOVE_TARGETS = {"planning": Status.SPEC_GENERATION, "review": Status.SPEC_REVIEW, "pr": Status.PULL_REQUEST}
@@ -73,7 +75,8 @@ def start(card: Card, project: Project, *, now: bool = False) -> list[Event]:
             f'project "{project.config.name}" has no repository, so its cards cannot start',
             "add `repository:` to the project file, and apply it again",
         )
-    if card.hold or card.failed or card.released or not card.started:
+    let_go = card.released and needs_a_worker(project, queue_for(card, None))
+    if card.hold or card.failed or let_go or not card.started:
         return [cards.CardStarted(now)]
     if card.step not in STAGES:
         raise WrongStatus(card, "it waits for a verdict, not a start", f"`{approve_command(card)}` passes it")

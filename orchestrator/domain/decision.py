@@ -8,13 +8,12 @@ from events import cards
 from events.event import Event, Recorded
 from events.values import Outcome
 from orchestrator.domain import pauses
+from orchestrator.domain.actors import AUTOPILOT, SCHEDULER, SERVICE
 from orchestrator.domain.board import Board, fold
 from orchestrator.domain.card import Card
 from orchestrator.domain.project import Project
 
-SCHEDULER = "scheduler"
-SERVICE = "service"
-AUTOPILOT = "autopilot"
+__all__ = ["AUTOPILOT", "SCHEDULER", "SERVICE", "Decision"]
 
 _CHANGES_DONE = (cards.CardLanded, cards.CardClosed, cards.CardMoved, cards.CardReset, cards.ChildAdded)
 _MAY_CLOSE = (cards.DependencyMet, cards.CardSuperseded, cards.ChildAdded)

@@ -8,6 +8,7 @@ from msgspec import structs
 from events import cards
 from events.event import Event
 from events.values import Outcome, Stage, Status
+from orchestrator.domain.actors import AUTOPILOT, SCHEDULER
 from orchestrator.domain.card import STAGES, Card, Hold, Phase, Run, Step, Verdict
 
 KEPT_NOTICES = 5
@@ -92,6 +93,8 @@ def _started(card: Card, event: cards.CardStarted, at: int, actor: str, position
     _enter(card, step_on_start(card), at)
     _fresh_attempts(card)
     card.started, card.reported, card.superseded_by = True, False, ""
+    # An orphan that the autopilot takes back is its own to run, within its limits.
+    card.released = actor == AUTOPILOT
     card.phase.started_at = card.phase.started_at or at
     card.phase.completed_at = None
 
@@ -169,6 +172,8 @@ def _dispatched(card: Card, event: cards.RunDispatched, at: int, actor: str, pos
         event.run_id, event.stage, event.attempt, event.agent, position, at, event.model, event.effort
     )
     card.ran_with, card.ran_piloted = event.agent or card.ran_with, card.grip is not None
+    if event.stage is not Stage.REVIEW:
+        card.built_with = event.agent or card.built_with
     card.started = card.begun = True
     card.from_gate = card.retrying = False
     card.since, card.waited_ms = at, {}
@@ -345,11 +350,7 @@ def _released(card: Card, event: cards.CardReleased, at: int, actor: str, positi
     card.grip = None
     if not card.blocked and not card.over_budget:
         _halt(card)
-    card.released = (
-        card.step in (Step.SPEC, Step.IMPLEMENT)
-        and card.begun
-        and not (card.done or card.failed or card.hold)
-    )
+    card.released = card.begun and not (card.done or card.failed or card.hold)
 
 
 @_on
@@ -385,7 +386,7 @@ def _enter(card: Card, step: Step, at: int) -> None:
     _leave_gate(card, at)
     card.step, card.since, card.waited_ms = step, at, {}
     card.hold = card.moved_to = None
-    card.failed = card.released = False
+    card.failed = False
     if step not in STAGES:
         card.gate_since = at
 
@@ -400,6 +401,7 @@ def _judged(card: Card, verdict: Verdict, then: Step) -> None:
     _halt(card)
     card.verdicts += (verdict,)
     card.review_due, card.failures, card.error = False, 0, ""
+    card.released = card.released and verdict.by == SCHEDULER
     _enter(card, then, verdict.at)
     card.from_gate = verdict.stage is Stage.SPEC
     if then is not Step.LAND:
@@ -425,6 +427,7 @@ def _halt(card: Card) -> None:
 def _finish(card: Card, at: int) -> None:
     _leave_gate(card, at)
     card.done_at = card.since = at
+    card.released = False
     card.hold = card.moved_to = None
     card.stale_tree = card.stale_tree or card.begun
     phase: Phase = card.phase

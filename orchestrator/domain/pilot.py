@@ -1,5 +1,7 @@
 """An autopilot run's state: the fold of its decisions."""
 
+from copy import copy
+
 from msgspec import Struct, field
 
 from events import autopilot
@@ -17,8 +19,6 @@ class Pilot(Struct, kw_only=True):
     started_at: int
     held: tuple[str, ...] = ()
     errand: str | None = None
-    set_aside: dict[str, bool] = field(default_factory=dict)
-    """The cards that wait for a person, and whether each was built."""
     followed: tuple[NextAction, ...] = ()
     """Since the last completed cycle. Each is followed once, so none can loop without progress."""
     past_deadline: bool = False
@@ -32,6 +32,10 @@ class Pilot(Struct, kw_only=True):
     usage: Usage = Usage()
     cycles_before: int = 0
     """Those that do not count against this run's `--max-cycles`."""
+    set_aside: dict[str, bool] = field(default_factory=dict)
+    """The cards that wait for a person, and whether each was built."""
+    built: tuple[str, ...] = ()
+    """The builds that it let go of before they had landed, at a gate or when it was interrupted."""
     aligned_at: int = 0
     focus: str = ""
     epics_to_review: tuple[str, ...] = ()
@@ -43,7 +47,7 @@ class Pilot(Struct, kw_only=True):
         if self.terms.max_cycles is None:
             return None
         under_way = sum(card != self.errand for card in self.held)
-        spent = self.cycles - self.cycles_before + under_way + sum(self.set_aside.values())
+        spent = self.cycles - self.cycles_before + under_way + len(self.built)
         return self.terms.max_cycles - spent
 
 
@@ -61,9 +65,9 @@ def new_pilot(
     pilot = Pilot(id=event.pilot_id, terms=terms, grip=grip, pid=event.pid, position=position, started_at=at)
     if event.resumes and last:
         for name in _CARRIED_ON:
-            setattr(pilot, name, getattr(last, name))
+            setattr(pilot, name, copy(getattr(last, name)))
         if terms.max_cycles != last.terms.max_cycles:
-            pilot.cycles_before = pilot.cycles
+            pilot.cycles_before, pilot.built = pilot.cycles, ()
     return pilot
 
 

@@ -33,6 +33,8 @@ def remedy_for(card: Card, cause: Cause) -> Remedy:
             return Remedy(f"Read it with `helix spectask {look} {card.number}`, then:", approve_command(card))
         case Cause.FAILED:
             return Remedy(f"Read `helix logs {card.number}`, mend the cause, then:", start)
+        case Cause.HELD | Cause.NOT_STARTED if not card.hold and (card.tracking or card.released):
+            return Remedy("The autopilot takes it. In its repository:", "helix run")
         case Cause.HELD | Cause.NOT_STARTED:
             return Remedy("Start it.", start)
         case Cause.PAUSED:

@@ -17,14 +17,15 @@ MOST_POINTS = 40
 
 
 def request_review(project: Project, card: Card) -> list[Event]:
-    """For work that has just been submitted. A gate that an agent passes is a review already."""
+    """For work just submitted, or taken at its gate. A gate that an agent passes is a review already."""
     pilot, work = project.active_pilot, card.work
     if not (pilot and card.grip and work and pilot.terms.auto_review) or card.errand or card.reviewed:
         return []
     if gate_of(project, queue_for(card, card.grip)) is Gate.AGENT:
         return []
     large = work.lines >= pilot.terms.review_threshold or work.files >= FILES_ALWAYS_REVIEWED
-    return [cards.ReviewRequested()] if large else []
+    # The size of what was built outside the autopilot is not known.
+    return [cards.ReviewRequested()] if large or not card.ran_piloted else []
 
 
 def act_on_review(decision: Decision, card: Card, review: cards.ReviewReported, actor: str) -> None:

@@ -69,7 +69,7 @@ def lane_of(card: Card) -> Lane | None:
         return None
     if card.hold is not None:
         return Lane.REVIEW if card.moved_to in _REVIEW_STATUSES else None
-    if card.failed or card.over_budget or card.released:
+    if card.failed or card.over_budget or (card.released and card.step not in _GATE_LANES):
         return None
     if card.retry_at is not None:
         return _SLOT_LANES[card.step]

@@ -70,7 +70,7 @@ def blocker(project: Project, queue: Queue) -> Wait | None:
     """What holds back every card in a queue. None means that the first may go, given a worker."""
     if queue.step not in STAGES and not needs_a_review(project, queue):
         return _at_the_gate(project, queue)
-    if not queue.grip and queue.standing & Standing.RELEASED:
+    if not queue.grip and queue.standing & Standing.RELEASED and queue.step is not Step.LAND:
         return _RELEASED
     if not queue.grip and queue.entry is Entry.BACKLOG and not project.config.auto_start:
         return _NOT_STARTED

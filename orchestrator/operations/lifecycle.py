@@ -5,7 +5,7 @@ from events.autopilot import Ending
 from events.errors import HelixError
 from events.event import TYPES
 from events.values import Status
-from orchestrator.domain.autopilot import selection
+from orchestrator.domain.autopilot import patience, selection
 from orchestrator.domain.card import Card
 from orchestrator.domain.pilot import Pilot
 from orchestrator.domain.project import Project
@@ -61,6 +61,7 @@ def pilot_view(call: Call, board: SqlBoard, project: Project, pilot: Pilot) -> J
         "stop": stopped
         and {"ending": stopped.ending, "next_action": stopped.next_action, "detail": stopped.detail},
         "held": [inquiry.brief(card) | _doing(card) for card in held],
+        "waiting": "" if stopped or held else patience.awaited(board, project, pilot),
         "skipped": [inquiry.brief(card) for card in skipped],
     }
 
@@ -124,8 +125,12 @@ def _named(card: Card) -> Json:
 def _is_blocked(call: Call, board: SqlBoard, card: Card) -> bool:
     """It waits for another card or for a person, and `helix run` would not take it."""
     wait = wait_now(board, card, None)
-    if wait is None or wait.cause is Cause.NOT_STARTED or card.released or card.review_due:
+    if wait is None or card.closes_itself:
+        return False
+    if wait.cause is Cause.NOT_STARTED:
         return bool(card.unmet)
+    if selection.is_free(card) and (wait.cause is Cause.HELD or card.review_due):
+        return False
     return wait.cause is Cause.DEPENDENCY or remedy_for(card, wait.cause).needs_a_person
 
 

@@ -146,6 +146,10 @@ class Inquiry:
 def _not_waiting(card: Card) -> str:
     if card.landed:
         return f"Done: it landed as {card.landed.commit[:12]}"
+    if card.done and card.closes_itself and not card.unmet:
+        return f"Done: {card.superseded_by or 'the cards under it'} did its work"
+    if card.done and card.reported:
+        return "Done: the stage gave its result"
     if card.run is None or card.done:
         return "Done: it was moved there by hand"
     doing = f"{card.run.agent} is at work" if card.run.launched_at else "its worktree is being set up"

@@ -5,12 +5,12 @@ import heapq
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from events import cards, log, projects
+from events import autopilot, cards, log, projects
 from events.event import Recorded
 from events.values import Outcome, Spec
 from orchestrator.domain.board import fold
 from orchestrator.domain.card import STAGES, Card
-from orchestrator.domain.decision import SCHEDULER, SERVICE
+from orchestrator.domain.decision import AUTOPILOT, SCHEDULER, SERVICE
 from orchestrator.domain.memory import QueuedBoard
 from orchestrator.domain.queues import queue_of
 from orchestrator.domain.runs import Ending
@@ -22,6 +22,8 @@ from orchestrator.simulation.script import Act, Dispatch, End, Leave, Script
 _RUN_EVENTS = [kind.__name__ for kind in (cards.RunDispatched, cards.RunClaimed, cards.RunEnded)]
 _NOT_MOVES = (cards.WorktreeCleared, cards.CardBudgetRaised)
 """The first changes no wait, and a simulation derives the second from the project's settings."""
+_REPORTS = (cards.ReviewReported, cards.StageReported)
+"""What they led to is in the log already, and acting on them again would file their cards twice."""
 _NO_SPEC = Spec("", "", "")
 
 
@@ -68,7 +70,8 @@ class History:
         if isinstance(event, cards.CardCreated):
             self.scripts[stream], self._moved_at[stream] = Script(at, event, actor, []), at
         elif card is None:
-            if actor != SCHEDULER:
+            # What the autopilot took and let go of is in the cards' scripts, so it must not steer again.
+            if actor not in (SCHEDULER, AUTOPILOT) and not isinstance(event, autopilot.AutopilotStarted):
                 self.project_events.append(recorded)
         else:
             self._take_move(
@@ -96,7 +99,7 @@ class History:
         (ended, end), event = self._last_end, recorded.event
         if isinstance(event, projects.AgentPaused) and event.resets_at:
             end.resets_in_ms = event.resets_at - recorded.at
-        elif recorded.stream != ended.stream:
+        elif recorded.stream != ended.stream or isinstance(event, _REPORTS):
             return False
         elif isinstance(event, cards.RetryScheduled):
             end.backoff_ms = event.retry_at - recorded.at

@@ -1,3 +1,3 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.simulation.oracle", "tests.simulation.world")
+pytest.register_assert_rewrite("tests.simulation.oracle", "tests.simulation.skies", "tests.simulation.world")

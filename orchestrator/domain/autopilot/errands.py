@@ -1,7 +1,9 @@
 """The cards that stand for the autopilot's own stages."""
 
-from events.tracking import Errand, Origin, Terms, Tracking
+from events.autopilot import ErrandEnded
+from events.tracking import Errand, NextAction, Origin, Terms, Tracking
 from events.values import Priority, Stage
+from orchestrator.domain.card import Card
 from orchestrator.domain.drafts import Draft
 
 
@@ -23,3 +25,10 @@ def draft_for(errand: Errand, description: str = "") -> Draft:
         tracking=Tracking(Origin.FILED),
         errand=errand,
     )
+
+
+def ending_of(card: Card) -> ErrandEnded:
+    assert card.errand
+    stage, result = card.errand.stage, card.reports[-1].result
+    action = NextAction(result["next_action"]) if stage is Stage.CHECK else None
+    return ErrandEnded(card.id, stage, card.errand.subject, action, result.get("reason", ""))

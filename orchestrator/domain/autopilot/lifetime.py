@@ -5,6 +5,7 @@ from events.autopilot import Ending
 from events.errors import HelixError
 from events.tracking import NextAction, Terms
 from events.values import Stage, Status
+from orchestrator.domain.autopilot import errands
 from orchestrator.domain.card import Card, Hold
 from orchestrator.domain.decision import AUTOPILOT, Decision
 from orchestrator.domain.pilot import Pilot
@@ -39,10 +40,15 @@ def begin(decision: Decision, project: Project, pilot_id: str, terms: Terms, pid
     return project.pilot
 
 
-def take_back_orphans(decision: Decision, project: Project, terms: Terms) -> None:
-    for card in decision.board.in_status(project.id, WORKING):
-        if card.hold is Hold.MOVED and not card.run and decision.now - card.since >= terms.orphan_ms:
-            decision.record(card, [cards.CardStarted()], AUTOPILOT, decision.last)
+def take_back_orphans(decision: Decision, project: Project, terms: Terms) -> list[Card]:
+    orphans = [
+        card
+        for card in decision.board.in_status(project.id, WORKING)
+        if card.hold is Hold.MOVED and not card.run and decision.now - card.since >= terms.orphan_ms
+    ]
+    for card in orphans:
+        decision.record(card, [cards.CardStarted()], AUTOPILOT, decision.last)
+    return orphans
 
 
 def release(decision: Decision, card: Card, why: str) -> None:
@@ -61,7 +67,11 @@ def stop(
     if not (pilot := project.active_pilot):
         return
     for card_id in pilot.held:
-        release(decision, decision.board.card(card_id), detail)
+        card = decision.board.card(card_id)
+        release(decision, card, detail)
+        # Its documents are written and need only land, so a resumed run must not ask for them again.
+        if card_id == pilot.errand and card.work:
+            decision.record(project, [errands.ending_of(card)], AUTOPILOT, decision.last)
     decision.record(
         project, [autopilot.AutopilotStopped(ending, detail, next_action)], AUTOPILOT, decision.last
     )

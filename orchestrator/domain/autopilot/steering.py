@@ -4,25 +4,21 @@ from events import autopilot, cards
 from events.autopilot import Ending
 from events.event import Event
 from events.tracking import Errand, NextAction
-from events.values import Outage, Stage, Status
-from orchestrator.domain.assignment import agent_of, needs_a_worker
-from orchestrator.domain.autopilot import errands, lifetime, selection
-from orchestrator.domain.card import Card, Lane, Step
+from events.values import Outage, Stage
+from orchestrator.domain.assignment import needs_a_worker
+from orchestrator.domain.autopilot import errands, lifetime, patience, selection
+from orchestrator.domain.card import Card, Step
 from orchestrator.domain.decision import AUTOPILOT, Decision
 from orchestrator.domain.filing import add_card
 from orchestrator.domain.pilot import Pilot
 from orchestrator.domain.project import Project
 from orchestrator.domain.queues import queue_for, queue_of
-from orchestrator.domain.waits import Cause, Wait, first_line, wait_of
+from orchestrator.domain.reviews import request_review
+from orchestrator.domain.waits import Cause, Wait, first_line
 
-_PASSES = {
-    Cause.WORKER,
-    Cause.RETRY,
-    Cause.PLANNING,
-    Cause.IMPLEMENTATION,
-    Cause.LANDING_TURN,
-    Cause.RATE_LIMIT,
-}
+BUILDS_FOLLOWED = 3
+"""With no cycle completed in between. A check that files a new card each time could else go on for ever."""
+
 _ERRANDS = {NextAction.DESIGN: Stage.DESIGN, NextAction.POLISH: Stage.POLISH, NextAction.ALIGN: Stage.ALIGN}
 
 
@@ -51,36 +47,50 @@ class _Helm:
         if pilot.past_deadline:
             return None if held else self._stop(Ending.UNTIL, "reached the time given by --until")
         # A card that is held and could start has first call on the slot that another would be taken for.
-        if pilot.errand or any(queue_of(card) and not self._wait(card, taken=True) for card in held):
+        if pilot.errand or any(queue_of(card) and self._could_start(card) for card in held):
             return None
         return self._run(held) if terms.command == "run" else self._one_card(held)
 
     def _run(self, held: list[Card]) -> None:
         pilot, terms = self.pilot, self.terms
-        if pilot.epics_to_review:
+        if pilot.epics_to_review and terms.auto_review:
             epic = self.board.card(pilot.epics_to_review[0])
             scope = epic.tracking.spec_id if epic.tracking and epic.tracking.spec_id else epic.name
             return self._send(errands.errand_for(terms, Stage.REVIEW, scope, epic.id), "the epic is complete")
         every = terms.review_every if terms.auto_align else 0
         if every and pilot.cycles // every > pilot.aligned_at // every:
             return self._send(errands.errand_for(terms, Stage.ALIGN), f"{pilot.cycles} cycles are complete")
-        if pilot.cycles_left is not None and pilot.cycles_left <= 0:
-            return None if held else self._stop(Ending.MAX_CYCLES, f"reached max cycles ({terms.max_cycles})")
         if len(held) >= terms.jobs:
             return None
-        free = selection.candidates(self.board, self.project, pilot.focus)
-        card = next((card for card in free if not self._wait(card, taken=True)), None)
-        if pilot.advice:
+        spent = pilot.cycles_left is not None and pilot.cycles_left <= 0
+        # A build that is already counted may still be finished.
+        free = (
+            filter(selection.is_free, map(self.board.card, pilot.built))
+            if spent
+            else selection.candidates(self.board, self.project, pilot.focus)
+        )
+        card = next(filter(self._could_start, free), None)
+        if pilot.advice and not spent and not (card and self._is_news_to(pilot.advice, card)):
             return self._follow(pilot.advice, one_is_ready=card is not None)
         if card:
             return self._take(card)
-        if held or self._others_are_moving(free):
+        if held:
             return None
-        position = self.decision.position
-        lifetime.take_back_orphans(self.decision, self.project, terms)
-        if self.decision.position == position:
-            self._send(errands.errand_for(terms, Stage.CHECK), "no card is ready")
-        return None
+        if spent:
+            return self._at_max_cycles()
+        return None if patience.awaited(self.board, self.project, pilot) else self._find_work()
+
+    def _at_max_cycles(self) -> None:
+        """After a kill, a counted build may be in the last moments of a run that was told to end."""
+        if not any(self.board.card(card_id).run for card_id in self.pilot.built):
+            self._stop(Ending.MAX_CYCLES, f"reached max cycles ({self.terms.max_cycles})")
+
+    def _find_work(self) -> None:
+        if lifetime.take_back_orphans(self.decision, self.project, self.terms):
+            return
+        if self.pilot.focus:
+            self._decide(autopilot.EpicFocused(""))
+        self._send(errands.errand_for(self.terms, Stage.CHECK), "no card is ready")
 
     def _one_card(self, held: list[Card]) -> None:
         """`helix build`, or a steering command and its errand."""
@@ -89,11 +99,11 @@ class _Helm:
             return None
         if card.done:
             return self._stop(Ending.FINISHED, f"{card.label} is done")
-        taken = selection.is_free(card)
-        wait = self._wait(card, taken=taken)
-        if taken and wait is None:
+        wait = self._wait(card)
+        # An errand that was never held would outlive its command, for a later run to spend on.
+        if selection.is_free(card) and (wait is None or (card.errand and not card.work)):
             return self._take(card)
-        if wait is None or self._passes(card, wait):
+        if wait is None or patience.awaited(self.board, self.project, self.pilot):
             return None
         return self._stop(Ending.BLOCKED, f"{card.label}: {wait.text}")
 
@@ -102,23 +112,20 @@ class _Helm:
         if card.run:
             return False
         wait = self._wait(card)
-        if wait and self._passes(card, wait):
-            queue = queue_for(card, card.grip)
-            if (
-                not self.pilot.past_deadline
-                or card.step is Step.LAND
-                or not needs_a_worker(self.project, queue)
-            ):
-                return False
-            lifetime.release(self.decision, card, "the time given by --until has come")
-            return True
-        reported, why = card.reported, wait.text if wait else "done"
+        if wait and patience.passes(self.project, card, wait, self.pilot.grip):
+            needs_an_agent = card.step is not Step.LAND and needs_a_worker(
+                self.project, queue_for(card, card.grip)
+            )
+            if too_late := self.pilot.past_deadline and needs_an_agent:
+                lifetime.release(self.decision, card, "the time given by --until has come")
+            return too_late
+        why = wait.text if wait else "done"
         lifetime.release(self.decision, card, why)
-        if card.errand:
-            self._end_errand(card, card.errand, reported, wait)
+        if card.errand and card.id in (self.pilot.errand, self.terms.card):
+            self._end_errand(card, card.errand, wait)
         elif wait:
-            self._decide(autopilot.BuildSetAside(card.id, why, built=card.step > Step.IMPLEMENT))
-        elif card.landed:
+            self._decide(autopilot.BuildSetAside(card.id, why, built=card.id in self.pilot.built))
+        elif card.landed and not card.errand:
             self._complete(card)
         return True
 
@@ -128,60 +135,55 @@ class _Helm:
             left = self.pilot.cycles_left
             self._decide(autopilot.EpicCompleted(card.id, counted=left is None or left > 0))
 
-    def _end_errand(self, card: Card, errand: Errand, reported: bool, wait: Wait | None) -> None:
-        if not reported or card.failed:
-            cause = first_line(card.error) if card.failed else wait.text if wait else "it was closed by hand"
-            blocked = wait and not card.failed and self._outage(card, wait) in (None, Outage.FAILING)
-            ending = Ending.BLOCKED if blocked and wait and wait.cause is not Cause.PAUSED else Ending.ERROR
-            return self._stop(ending, f"{errand.stage} {'failed' if card.failed else 'cannot run'}: {cause}")
-        result = card.reports[-1].result
-        action = NextAction(result["next_action"]) if errand.stage is Stage.CHECK else None
-        self._decide(
-            autopilot.ErrandEnded(card.id, errand.stage, errand.subject, action, result.get("reason", ""))
-        )
+    def _end_errand(self, card: Card, errand: Errand, wait: Wait | None) -> None:
+        if card.failed:
+            return self._stop(Ending.ERROR, f"{errand.stage} failed: {first_line(card.error)}")
+        if not card.reported and not card.work:
+            pause = wait and patience.pause_behind(self.project, card, wait, self.pilot.grip)
+            broken = (
+                pause.cause.outage is not Outage.FAILING if pause else not wait or wait.cause is Cause.PAUSED
+            )
+            cause = wait.text if wait else "it was closed by hand"
+            return self._stop(
+                Ending.ERROR if broken else Ending.BLOCKED, f"{errand.stage} cannot run: {cause}"
+            )
+        self._decide(errands.ending_of(card))
         if self.terms.card and errand.stage is Stage.EXPERIMENT and not card.work:
             self._stop(Ending.FINISHED, "the iteration is over")
         return None
 
+    def _is_news_to(self, advice: autopilot.ErrandEnded, card: Card) -> bool:
+        """The check was asked because no card was ready, so it knows only of those that it filed."""
+        return card.number < self.board.card(advice.card).number or not card.created_by.startswith("agent:")
+
     def _follow(self, advice: autopilot.ErrandEnded, *, one_is_ready: bool) -> None:
         action = advice.next_action
         assert action
-        again = action in self.pilot.followed and not (action is NextAction.BUILD and one_is_ready)
-        stage = _ERRANDS.get(action) if action is not NextAction.ALIGN or self.terms.auto_align else None
-        if (stage or action is NextAction.BUILD) and not again:
-            self._decide(autopilot.AdviceFollowed(action))
-            if stage:
-                self._send(errands.errand_for(self.terms, stage), f"check returned {action}", advice.reason)
-            return None
-        if action in (NextAction.STOP, NextAction.BUILD) and (waiting := self._at_gates()):
+        build = action is NextAction.BUILD
+        again = self.pilot.followed.count(action) >= (BUILDS_FOLLOWED if build and one_is_ready else 1)
+        if (
+            not one_is_ready
+            and (again or build or action is NextAction.STOP)
+            and (waiting := self._at_gates())
+        ):
             detail = f"{waiting} for a person, and nothing else can move"
             return self._stop(Ending.CHECK, detail, NextAction.GUIDANCE)
         if again:
             detail = f"check returned {action} again with no card built in between: {advice.reason}"
             return self._stop(Ending.NO_PROGRESS, detail, action)
-        return self._stop(Ending.CHECK, advice.reason, action)
+        stage = _ERRANDS.get(action) if action is not NextAction.ALIGN or self.terms.auto_align else None
+        if not stage and not build:
+            return self._stop(Ending.CHECK, advice.reason, action)
+        self._decide(autopilot.AdviceFollowed(action))
+        if stage:
+            self._send(errands.errand_for(self.terms, stage), f"check returned {action}", advice.reason)
+        return None
 
     def _at_gates(self) -> str:
-        reviews = self._in_review()
-        return (
-            f"{len(reviews)} cards wait"
-            if len(reviews) > 1
-            else f"{reviews[0].label} waits"
-            if reviews
-            else ""
-        )
-
-    def _in_review(self) -> list[Card]:
-        return self.board.in_status(self.project.id, (Status.SPEC_REVIEW, Status.IMPLEMENTATION_REVIEW))
-
-    def _others_are_moving(self, free: list[Card]) -> bool:
-        """A card that the service itself runs may be what the next one depends on."""
-        counts = self.project.counts
-        if counts[Lane.PLANNING] or counts[Lane.IMPLEMENTATION] or self.project.landing_card:
-            return True
-        if any(card.run or card.retry_at for card in self._in_review()):
-            return True
-        return any((wait := self._wait(card, taken=True)) and self._passes(card, wait) for card in free)
+        waiting = [card for card in patience.in_review(self.board, self.project) if not card.closes_itself]
+        if len(waiting) > 1:
+            return f"{len(waiting)} cards wait"
+        return f"{waiting[0].label} waits" if waiting else ""
 
     def _take(self, card: Card) -> None:
         pilot = self.pilot
@@ -189,7 +191,9 @@ class _Helm:
             epic = card.parent if card.parent and self.board.card(card.parent).is_epic else ""
             if epic != pilot.focus:
                 self._decide(autopilot.EpicFocused(epic))
-        self.decision.record(card, [cards.CardTaken(pilot.id, pilot.grip)], AUTOPILOT, self.decision.last)
+        self._hold(card)
+        if card.step is Step.WORK_GATE and not card.review_due:
+            self.decision.record(card, request_review(self.project, card), AUTOPILOT, self.decision.last)
 
     def _focus_is_under_way(self) -> bool:
         focus = self.pilot.focus
@@ -199,25 +203,17 @@ class _Helm:
         draft = errands.draft_for(errand, description[:10_000].replace("\0", ""))
         card = add_card(self.decision, self.project, draft, AUTOPILOT, cause=self.decision.last)
         self._decide(autopilot.ErrandSent(card.id, errand.stage, why))
-        self.decision.record(
-            card, [cards.CardTaken(self.pilot.id, self.pilot.grip)], AUTOPILOT, self.decision.last
-        )
+        self._hold(card)
 
-    def _wait(self, card: Card, *, taken: bool = False) -> Wait | None:
-        if taken:
-            return selection.wait_if_taken(self.project, card, self.pilot.grip)
-        return wait_of(card, self.project, lambda other: self.board.card(other).name)
+    def _hold(self, card: Card) -> None:
+        taken = cards.CardTaken(self.pilot.id, self.pilot.grip)
+        self.decision.record(card, [taken], AUTOPILOT, self.decision.last)
 
-    def _outage(self, card: Card, wait: Wait) -> Outage | None:
-        pause = self.project.agent_pauses.get(agent_of(self.project, queue_for(card, self.pilot.grip)))
-        return pause.cause.outage if pause and wait.cause is Cause.AGENT_PAUSED else None
+    def _could_start(self, card: Card) -> bool:
+        return selection.wait_if_taken(self.project, card, self.pilot.grip) is None
 
-    def _passes(self, card: Card, wait: Wait) -> bool:
-        """Whether the wait ends with nobody's help."""
-        if wait.cause is not Cause.AGENT_PAUSED:
-            return wait.cause in _PASSES
-        pause = self.project.agent_pauses[agent_of(self.project, queue_for(card, self.pilot.grip))]
-        return pause.cause.outage is Outage.PROVIDER or pause.trial_run is not None
+    def _wait(self, card: Card) -> Wait | None:
+        return patience.wait_under(self.board, self.project, card, self.pilot.grip)
 
     def _decide(self, event: Event) -> None:
         self.decision.record(self.project, [event], AUTOPILOT, self.decision.last)

@@ -1,0 +1,5 @@
+"""The actors that are neither a person nor an agent."""
+
+SCHEDULER = "scheduler"
+SERVICE = "service"
+AUTOPILOT = "autopilot"

@@ -1,0 +1,22 @@
+"""The autopilot from a seed. `HELIX_TEST_SEEDS=1-500` tries more of them."""
+
+import os
+from contextlib import closing
+
+import pytest
+
+from orchestrator.projections import rebuild
+from tests.simulation.skies import Skies
+
+FIRST, _, LAST = os.environ.get("HELIX_TEST_SEEDS", "1-8").partition("-")
+STEPS = 250
+
+
+@pytest.mark.parametrize("seed", range(int(FIRST), int(LAST or FIRST) + 1))
+def test_the_autopilot_keeps_its_word_whatever_happens(tmp_path, seed):
+    with closing(Skies(tmp_path / "home", seed)) as skies:
+        for _ in range(STEPS):
+            skies.step()
+        skies.fly_to_the_end()
+        print(dict(skies.seen))
+        assert rebuild.check(skies.engine.database)[1] is None
