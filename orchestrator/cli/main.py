@@ -19,6 +19,7 @@ COMMANDS = {
     "next": "run:next_",
     "triage": "triage:triage",
     "commit": "commit:commit",
+    "experiment": "experiment:experiment",
     "pause": "projects:pause",
     "resume": "projects:resume",
     "logs": "logs:logs",

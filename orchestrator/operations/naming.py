@@ -1,6 +1,7 @@
 """From what a person types to the card or project that they mean."""
 
 import difflib
+import re
 from pathlib import Path
 
 from events.errors import HelixError
@@ -36,6 +37,11 @@ def find_card(board: SqlBoard, reference: str) -> Card:
             "give more of the id, or a number: " + ", ".join(card.label for card in found),
         )
     return found[0]
+
+
+def looks_like_an_id(text: str) -> bool:
+    """Where either a card or free text may be given, a mistyped id should not pass for the text."""
+    return re.fullmatch(r"#?\d+|spt_\w+|hx-[\w.]+", text.strip().lower()) is not None
 
 
 def projects_here(board: SqlBoard, folder: str | None) -> list[Project]:

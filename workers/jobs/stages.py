@@ -7,6 +7,7 @@ from workers.jobs.agent_run import AgentRun
 from workers.jobs.context import Job
 from workers.jobs.documents import DesignErrand, DocumentsErrand
 from workers.jobs.errand import Errand, ReviewErrand
+from workers.jobs.experiment import Experiment
 from workers.jobs.gate_review import GateReview
 
 JOBS: dict[Stage, type[AgentJob]] = {
@@ -20,6 +21,7 @@ JOBS: dict[Stage, type[AgentJob]] = {
     Stage.EVOLVE: DocumentsErrand,
     Stage.ALIGN: DocumentsErrand,
     Stage.BACKFILL: DocumentsErrand,
+    Stage.EXPERIMENT: Experiment,
 }
 
 
