@@ -1,4 +1,4 @@
-"""The programs that the CLI starts: `python -m workers serve` and `python -m workers doctor`."""
+"""The programs that the CLI starts: `python -m workers serve`, `doctor` and `dry-run`."""
 
 import sys
 
@@ -11,6 +11,10 @@ def main(program: str, *arguments: str) -> None:
             from workers.service import serve
 
             serve(temporary=arguments == ("temporary",))
+        elif program == "dry-run":
+            from workers.dry_run import dry_run
+
+            dry_run(*arguments)
         else:
             from workers.doctor import doctor
 

@@ -61,7 +61,8 @@ def _findings(project: str | None) -> Iterator[Finding]:
     )
     with closing(engine), engine.read() as board:
         configs = [found.config for found in find_projects(board, project, os.getcwd())]
-    for agent in dict.fromkeys(agent for config in configs for agent in config.agents):
+    reviewers = filter(None, (config.agent(config.approvals.reviewer) for config in configs))
+    for agent in dict.fromkeys([*(agent for config in configs for agent in config.agents), *reviewers]):
         yield from check_agent(agent, environment)
     if not configs:
         yield from _any_agent(environment)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from events.config import ProjectConfig, Runtime
+from events.config import Gate, ProjectConfig, Runtime
 from events.errors import HelixError
+from events.tracking import Terms
 
 
 class Unpriced(HelixError):
@@ -20,3 +21,13 @@ def refuse_unpriced(config: ProjectConfig, names: Iterable[str], role: str, othe
         return
     if any(agent and agent.runtime is Runtime.CODEX for agent in map(config.agent, set(names))):
         raise Unpriced(role, otherwise)
+
+
+def has_agent_gate(config: ProjectConfig) -> bool:
+    return Gate.AGENT in (config.approvals.spec, config.approvals.implementation)
+
+
+def refuse_unpriced_terms(config: ProjectConfig, terms: Terms) -> None:
+    refuse_unpriced(config, [terms.agent], "the autopilot's agent", "name another with --agent")
+    if terms.command in ("run", "review", "design") or terms.approve or has_agent_gate(config):
+        refuse_unpriced(config, [terms.reviewer], "the reviewer", "name another with --review-agent")

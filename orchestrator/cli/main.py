@@ -15,11 +15,20 @@ COMMANDS = {
     "project": "projects:project",
     "spectask": "spectask:spectask",
     "run": "run:run",
+    "build": "steering:build",
+    "check": "steering:check",
     "status": "run:status",
     "next": "run:next_",
     "triage": "triage:triage",
     "commit": "commit:commit",
     "experiment": "experiment:experiment",
+    "frame": "steering:frame",
+    "design": "steering:design",
+    "evolve": "steering:evolve",
+    "review": "steering:review",
+    "align": "steering:align",
+    "polish": "steering:polish",
+    "backfill": "steering:backfill",
     "pause": "projects:pause",
     "resume": "projects:resume",
     "logs": "logs:logs",
@@ -31,7 +40,7 @@ COMMANDS = {
     "export": "backup:export",
     "import": "backup:import_",
 }
-ALIASES = {"st": "spectask", "p": "project", "proj": "project"}
+ALIASES = {"st": "spectask", "p": "project", "proj": "project", "implement": "build", "plan": "design"}
 
 
 class _Commands(click.Group):

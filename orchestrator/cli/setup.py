@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from events.config import VENDORS
 from events.errors import HelixError
 from orchestrator.cli.client import call
 from orchestrator.cli.options import read_text
@@ -19,9 +20,11 @@ from orchestrator.domain.bounds import PROJECT_FILE_BYTES
 )
 @click.option("--agent", type=click.Choice(["codex", "claude"]), help="Default: the one that is installed.")
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
-def init(target: str, agent: str | None, force: bool) -> None:
+@click.option(
+    "--overnight", is_flag=True, help="Let a reviewing agent decide at both gates, within a budget."
+)
+def init(target: str, agent: str | None, force: bool, overnight: bool) -> None:
     """Write a commented project file for the repository that you stand in."""
-    from events.config import Runtime
     from orchestrator.git.repository import open_repository, toplevel
     from orchestrator.project_file.template import starter_file
 
@@ -32,9 +35,9 @@ def init(target: str, agent: str | None, force: bool) -> None:
     if branch is None:
         raise HelixError(f"{root} has no branch checked out", "switch to the branch that work should land on")
     agent = agent or ("codex" if shutil.which("codex") and not shutil.which("claude") else "claude")
-    runtime = Runtime.CODEX if agent == "codex" else Runtime.CLAUDE
+    runtime = VENDORS[agent]
     url = os.path.relpath(root, Path(target).resolve().parent)
-    text = starter_file(root, name=root.name, branch=branch, url=url, runtime=runtime)
+    text = starter_file(root, name=root.name, branch=branch, url=url, runtime=runtime, overnight=overnight)
     if target == "-":
         show(text, end="")
         return
@@ -54,7 +57,11 @@ def apply(source: str) -> None:
     text = read_text(source, PROJECT_FILE_BYTES, f"a project file may have {PROJECT_FILE_BYTES // 10**6} MB")
     folder = Path(source).absolute().parent
     result = call(
-        "applying.apply", text=text, source="stdin" if source == "-" else source, folder=str(folder)
+        "applying.apply",
+        text=text,
+        source="stdin" if source == "-" else source,
+        folder=str(folder),
+        installed=[name for name in VENDORS if shutil.which(name)],
     )
     for notice in result["notices"]:
         tell(f"notice: {notice}")

@@ -8,6 +8,7 @@ from msgspec import structs
 from events.config import Gate, ProjectConfig, RepositoryConfig
 from events.errors import HelixError
 from events.projects import ProjectConfigured
+from orchestrator.autopilot.pricing import has_agent_gate, refuse_unpriced
 from orchestrator.domain.budget import review_card_budget
 from orchestrator.domain.card import Card, Lane, Step
 from orchestrator.domain.drafts import Draft
@@ -24,10 +25,12 @@ from orchestrator.stacks import usual_check
 
 
 @operation
-def apply(call: Call, text: str, source: str, folder: str) -> Json:
+def apply(call: Call, text: str, source: str, folder: str, installed: tuple[str, ...] = ()) -> Json:
+    """`installed` names the vendors' CLIs that the caller has."""
     file = read_project_file(text, source=source, folder=Path(folder))
     with call.engine.read() as board:
         config = _with_repositories_checked(file.config, queries.project_named(board, file.config.name))
+    config = _with_a_reviewer(config, installed)
     with call.engine.write() as transaction:
         existing = queries.project_named(transaction.board, config.name)
         project = _configure(transaction, existing, config, call.actor)
@@ -37,7 +40,7 @@ def apply(call: Call, text: str, source: str, folder: str) -> Json:
         "name": config.name,
         "created": existing is None,
         "cards_added": added,
-        "notices": [*file.notices, *_verify_notices(config)],
+        "notices": [*file.notices, *_verify_notices(config), *_review_notices(project)],
         "stops": _stops(project),
     }
 
@@ -59,6 +62,14 @@ def _with_repositories_checked(config: ProjectConfig, existing: Project | None) 
     return structs.replace(config, repositories=tuple(repositories))
 
 
+def _with_a_reviewer(config: ProjectConfig, installed: tuple[str, ...]) -> ProjectConfig:
+    if config.approvals.reviewer or not has_agent_gate(config):
+        return config
+    reviewer = config.other_vendor("", installed)
+    refuse_unpriced(config, [reviewer], "the reviewer", "name another in `approvals.reviewer`")
+    return structs.replace(config, approvals=structs.replace(config.approvals, reviewer=reviewer))
+
+
 def _configure(
     transaction: Transaction, existing: Project | None, config: ProjectConfig, actor: str
 ) -> Project:
@@ -68,6 +79,10 @@ def _configure(
         return transaction.board.project(project_id)
     if config != existing.config:
         _check_no_work_is_stranded(transaction, existing, config)
+        if config.budget != existing.config.budget:
+            present = queries.cards_of(transaction.board, existing.id)
+            agents = [card.agent for card in present if not card.done]
+            refuse_unpriced(config, agents, "the agent of an unfinished card")
         transaction.record(existing, [ProjectConfigured(config)], actor)
         for card in queries.needing(transaction.board, Chore.BUDGET):
             if card.project_id == existing.id:
@@ -117,6 +132,14 @@ def _verify_notices(config: ProjectConfig) -> list[str]:
     if check := usual_check(Path(config.repositories[0].url)):
         return [f"`verify` is not set, so work must pass the usual check before it lands: {check}"]
     return ["`verify` is not set and no usual check was found, so approved work lands unchecked"]
+
+
+def _review_notices(project: Project) -> list[str]:
+    if not has_agent_gate(project.config):
+        return []
+    reviewer, builder = project.agent_name(project.config.approvals.reviewer), project.agent_name("")
+    whose = "its own work, in a fresh conversation" if reviewer == builder else f"the work of {builder}"
+    return [f"at an `agent` gate, {reviewer} reviews {whose}; after two rejections a person decides"]
 
 
 def _stops(project: Project) -> list[str]:

@@ -11,6 +11,9 @@ from events.errors import HelixError
 from events.event import Recorded
 from events.tracking import Terms
 from events.values import Stage
+from orchestrator.autopilot.pricing import refuse_unpriced_terms
+from orchestrator.autopilot.review_scope import review_scope
+from orchestrator.autopilot.trailers import NOTHING_READY
 from orchestrator.domain import commands
 from orchestrator.domain.autopilot import errands, lifetime, selection
 from orchestrator.domain.card import STAGES, Card
@@ -38,6 +41,7 @@ def begin(call: Call, pilot_id: str, pid: int, wishes: Wishes, project: str | No
         check_branch(call, found)
         _end_if_abandoned(call.engine, transaction, found)
         terms = terms_for(found.config, wishes)
+        refuse_unpriced_terms(found.config, terms)
         if wishes.command != "run":
             terms = replace(terms, card=_card_for(call, transaction, found, wishes, terms).id)
         lifetime.begin(transaction, found, pilot_id, terms, pid, call.actor)
@@ -47,11 +51,15 @@ def begin(call: Call, pilot_id: str, pid: int, wishes: Wishes, project: str | No
 def _card_for(call: Call, transaction: Transaction, project: Project, wishes: Wishes, terms: Terms) -> Card:
     board = transaction.board
     if wishes.stage and not wishes.card:
+        commands.check_length("scope", wishes.scope + "".join(wishes.options.values()))
+        if wishes.stage is Stage.REVIEW:
+            # A scope that names nothing is refused now, not after four attempts.
+            review_scope(board, project, wishes.scope)
         errand = errands.errand_for(terms, wishes.stage, wishes.scope, **wishes.options)
         return add_card(transaction, project, errands.draft_for(errand, wishes.text), call.actor)
     card = find_card(board, wishes.card) if wishes.card else selection.next_card(board, project, terms)
     if card is None:
-        raise HelixError("no ready issues", "add one with `helix triage`, or see `helix why`")
+        raise HelixError(NOTHING_READY, "add one with `helix triage`, or see `helix why`")
     if card.project_id != project.id:
         raise HelixError(f'card {card.label} is not in project "{project.config.name}"')
     if card.done or card.failed or (card.hold and card.step in STAGES):

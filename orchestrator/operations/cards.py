@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 from events.event import Event
+from orchestrator.autopilot.pricing import refuse_unpriced
 from orchestrator.domain import commands
 from orchestrator.domain.card import Card, Step
 from orchestrator.domain.drafts import Draft
@@ -26,6 +27,7 @@ def create(
     with call.engine.write() as transaction:
         board = transaction.board
         owner = board.project(project_id)
+        refuse_unpriced(owner.config, [draft.agent], "this card's agent", "name another agent")
         dependencies = [find_card(board, reference) for reference in draft.depends_on]
         card = add_card(transaction, owner, draft, call.actor, dependencies=dependencies)
         if start:

@@ -47,11 +47,8 @@ def _agent(section: AgentSection, folder: Path, notices: Notices) -> AgentConfig
                 "`runtime: command` needs a program to run",
                 "add one, such as `command: [python3, ./agent.py]`",
             )
-        notices.extend(
-            (section.line(key), f"`{key}` means nothing to a command agent")
-            for key in ("model", "credentials")
-            if key in section.model_fields_set
-        )
+        if "credentials" in section.model_fields_set:
+            notices.append((section.line("credentials"), "`credentials` means nothing to a command agent"))
     return AgentConfig(
         name=section.name or DEFAULT_NAMES[runtime],
         runtime=runtime,

@@ -6,12 +6,13 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from events.config import Approvals, Budget, Gate, Limits, ProjectConfig, Runtime, Startup
+from events.config import Approvals, Budget, Gate, Limits, ProjectConfig, Startup
 from events.errors import HelixError
+from orchestrator.autopilot.pricing import Unpriced, refuse_unpriced
 from orchestrator.domain.bounds import PROJECT_FILE_BYTES
 from orchestrator.domain.drafts import Draft
 from orchestrator.project_file.agents import read_agents
-from orchestrator.project_file.problems import Notices, Problem, quoted
+from orchestrator.project_file.problems import Notices, Problem, quoted, suggestion
 from orchestrator.project_file.repositories import read_repositories
 from orchestrator.project_file.schema import ApprovalsSection, Document, SpecSection, StartupSection
 from orchestrator.project_file.tasks import read_tasks
@@ -35,6 +36,7 @@ def read_project_file(text: str, *, source: str, folder: Path) -> ProjectFile:
         document = Document.read(_root(text), notices)
         spec = document.spec or SpecSection.read(Mapping(1), notices)
         config = _config(_name(document, spec), spec, folder, notices)
+        _check_reviewer(spec, config)
         tasks = read_tasks(spec.tasks, config, folder)
         _refuse_unpriced_budget(spec, config, tasks)
     except Problem as problem:
@@ -104,12 +106,15 @@ def _startup(startup: StartupSection, notices: Notices) -> Startup:
 
 def _approvals(approvals: ApprovalsSection) -> Approvals:
     gates = {"spec": approvals.spec, "implementation": approvals.implementation}
-    for stage, gate in gates.items():
-        if gate == "agent":
-            raise Problem(
-                approvals.line(stage), "this version has no reviewing agent", "use `human` or `auto`"
-            )
-    return Approvals(**{stage: Gate(gate) for stage, gate in gates.items() if gate})
+    chosen = {stage: Gate(gate) for stage, gate in gates.items() if gate}
+    return Approvals(chosen.get("spec"), chosen.get("implementation"), approvals.reviewer)
+
+
+def _check_reviewer(spec: SpecSection, config: ProjectConfig) -> None:
+    name = config.approvals.reviewer
+    if config.agent(name) is None:
+        hint = suggestion(name, config.agent_names) or f"use one of: {', '.join(config.agent_names)}"
+        raise Problem(spec.line("approvals", "reviewer"), f"there is no agent {quoted(name)} to review", hint)
 
 
 def _verify(spec: SpecSection) -> str | None:
@@ -140,13 +145,9 @@ def _cut_at_hash(text: str, spec: SpecSection) -> Notices:
 
 
 def _refuse_unpriced_budget(spec: SpecSection, config: ProjectConfig, tasks: tuple[Draft, ...]) -> None:
-    budget = config.budget
-    if not (budget.card_usd or budget.daily_usd) or budget.card_tokens or budget.daily_tokens:
-        return
-    agents = [*config.agents, *map(config.agent, {task.agent for task in tasks})]
-    if any(agent and agent.runtime is Runtime.CODEX for agent in agents):
-        raise Problem(
-            spec.line("budget"),
-            "codex reports no cost, so a budget in dollars alone would never stop it",
-            "add `card_tokens` or `daily_tokens` to the budget",
-        )
+    names = [*(agent.name for agent in config.agents), *(task.agent for task in tasks)]
+    try:
+        refuse_unpriced(config, names, "an agent of this project")
+        refuse_unpriced(config, [config.approvals.reviewer], "the reviewer")
+    except Unpriced as error:
+        raise Problem(spec.line("budget"), error.message, error.hint or "") from None

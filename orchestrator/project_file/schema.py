@@ -65,6 +65,7 @@ class ApprovalsSection(Section):
 
     spec: GateName | None = None
     implementation: GateName | None = None
+    reviewer: Name = ""
 
 
 class BudgetSection(Section):

@@ -36,9 +36,10 @@ spec:
 {verify}
 
   # A `human` gate waits for `helix spectask approve`. An `auto` gate passes by itself.
+  # At an `agent` gate a second agent reviews, and after two rejections a person decides.
   approvals:
-    spec: human
-    implementation: human
+    spec: {gate}
+    implementation: {gate}
 
   # Pull cards from the backlog whenever the limits leave room. A limit of 0 is unlimited.
   auto_start_backlog_tasks: true
@@ -50,9 +51,7 @@ spec:
       landing: {limits.landing}
 
   # Checked before each launch of an agent.
-  # budget:
-  #   card_tokens: 5000000
-  #   daily_tokens: 50000000
+{budget}
 
   # Each task becomes a card, once. `helix spectask create` adds cards too.
   # tasks:
@@ -62,14 +61,20 @@ spec:
   #     priority: high
 """
 _COMMAND = "\n    command: [./agent]  # your program; it gets the prompt on stdin"
+_TOKENS = "budget:\n  card_tokens: 5000000\n  daily_tokens: 50000000"
+# Tokens stay beside the dollars, since the reviewer may be codex, which reports no cost.
+_DOLLARS = "\n  card_usd: 10\n  daily_usd: 100"
 _NO_INSTALL = "  # startup:\n  #   install: make install"
 _NO_CHECK = "  # No usual check was found in this repository, so name one.\n  # verify: make test"
 
 
-def starter_file(repository: Path, *, name: str, branch: str, url: str, runtime: Runtime) -> str:
+def starter_file(
+    repository: Path, *, name: str, branch: str, url: str, runtime: Runtime, overnight: bool = False
+) -> str:
     """`url` is the repository's path as the file should give it."""
     stacks = find_stacks(repository)
     install, check = install_script(stacks), check_script(stacks)
+    budget = _TOKENS + (_DOLLARS if runtime is Runtime.CLAUDE else "")
     return _STARTER.format(
         name=_scalar(name),
         url=_scalar(url),
@@ -79,6 +84,8 @@ def starter_file(repository: Path, *, name: str, branch: str, url: str, runtime:
         startup=f"  startup:\n    install: {_script(install, 6)}" if install else _NO_INSTALL,
         verify=f"  verify: {_script(check, 4)}" if check else _NO_CHECK,
         limits=Limits(),
+        gate="agent" if overnight else "human",
+        budget=indent(budget, "  ") if overnight else indent(_TOKENS, "  # "),
     )
 
 
