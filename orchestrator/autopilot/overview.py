@@ -31,6 +31,9 @@ def overview(board: SqlBoard, project: Project, grip: Grip | None) -> Overview:
     finished = cards.where(CARDS.c.status == Status.DONE).order_by(CARDS.c.number.desc())
     free, blocked = [], []
     for card in list(board.select(unfinished.order_by(CARDS.c.number).limit(OPEN_SHOWN))):
+        if card.unmet:
+            blocked.append((card, f"Waiting for {', '.join(card.unmet)}"))
+            continue
         if grip and selection.is_free(card):
             wait = selection.wait_if_taken(project, card, grip)
         else:
