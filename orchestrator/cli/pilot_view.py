@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, Group
 from rich.live import Live
 from rich.table import Table
 from rich.text import Text
@@ -19,13 +19,17 @@ def live_view() -> Iterator[Callable[[Json], None]]:
     with Live(
         console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
     ) as live:
-        yield lambda run: live.update(_table(run), refresh=True)
+        yield lambda run: live.update(Group(_table(run), _totals(run)), refresh=True)
+
+
+def _totals(run: Json) -> Text:
+    """Not the table's caption: after a full line, the terminal's echo of Ctrl-C would wrap."""
+    totals = f"{span(run['seconds'])} · {run['completed_cycles']} completed · {usage_text(run['usage'])}"
+    return Text(f"{one_line(run['waiting'])}\n{totals}" if run["waiting"] else totals)
 
 
 def _table(run: Json) -> Table:
-    totals = f"{span(run['seconds'])} · {run['completed_cycles']} completed · {usage_text(run['usage'])}"
-    totals += f"\n{one_line(run['waiting'])}" if run["waiting"] else ""
-    table = Table(box=box.ROUNDED, expand=True, caption=Text(totals), caption_justify="left")
+    table = Table(box=box.ROUNDED, expand=True)
     table.add_column("card", ratio=2, no_wrap=True)
     table.add_column("doing", ratio=3, no_wrap=True)
     for name in ("for", "tokens", "cost"):

@@ -58,7 +58,8 @@ def _follow(services: "_Services", narrator: Narrator, ids: dict[str, str], curs
         if page["more"]:
             continue
         run: Json = page["run"]
-        if run["stop"]:
+        # What an interrupted agent spent is known only once it has ended.
+        if run["stop"] and not run["agents_ending"]:
             return run
         time.sleep(POLL_SECONDS)
         services.ensure()

@@ -75,8 +75,9 @@ def evolve_pilot(pilot: Pilot, event: Event, at: int, position: int) -> None:
     match event:
         case autopilot.EpicFocused(epic):
             pilot.focus = epic
-        case autopilot.CycleCompleted():
+        case autopilot.CycleCompleted(card):
             pilot.cycles, pilot.followed = pilot.cycles + 1, ()
+            pilot.built = tuple(built for built in pilot.built if built != card)
         case autopilot.EpicCompleted(epic, counted):
             pilot.cycles += counted
             pilot.focus = "" if pilot.focus == epic else pilot.focus

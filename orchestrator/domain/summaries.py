@@ -26,7 +26,7 @@ def summary(event: Event) -> str:
         case cards.RunClaimed(_, worker):
             return f"by {worker}"
         case cards.AgentLaunched(_, pid, branch):
-            return f"process {pid}, on {branch}"
+            return f"process {pid}, on {branch}" if branch else f"process {pid}"
         case cards.RunEnded(outcome=outcome, detail=detail, agent_ms=agent_ms):
             head = f"{outcome} after {span(agent_ms / 1000)}" if agent_ms else outcome
             return f"{head}: {first_line(detail)}" if detail else head

@@ -43,6 +43,7 @@ def pilot_view(call: Call, board: SqlBoard, project: Project, pilot: Pilot) -> J
     inquiry = Inquiry(board, call.engine.trouble(), call.engine.clock())
     held = [] if stopped else [board.card(card_id) for card_id in pilot.held]
     skipped = [card for card in map(board.card, pilot.set_aside) if not card.done]
+    ours = [card for card in queries.with_runs(board) if card.project_id == project.id and card.ran_piloted]
     return {
         "current_issue": next((card.id for card in held if not card.errand), ""),
         "focused_epic": pilot.focus,
@@ -61,6 +62,7 @@ def pilot_view(call: Call, board: SqlBoard, project: Project, pilot: Pilot) -> J
         "stop": stopped
         and {"ending": stopped.ending, "next_action": stopped.next_action, "detail": stopped.detail},
         "held": [inquiry.brief(card) | _doing(card) for card in held],
+        "agents_ending": sum(map(_is_ending, ours)),
         "waiting": "" if stopped or held else patience.awaited(board, project, pilot),
         "skipped": [inquiry.brief(card) for card in skipped],
     }
@@ -70,6 +72,10 @@ def _verdict(stopped: autopilot.AutopilotStopped, skipped: list[Card]) -> str:
     if stopped.ending in (Ending.ERROR, Ending.INTERRUPTED):
         return stopped.ending
     return "blocked" if skipped or stopped.ending in (Ending.BLOCKED, Ending.NO_PROGRESS) else "completed"
+
+
+def _is_ending(card: Card) -> bool:
+    return bool(card.run and card.run.stopping)
 
 
 def _doing(card: Card) -> Json:
@@ -159,5 +165,7 @@ def _story(board: SqlBoard, project: Project, pilot: Pilot) -> list[Json]:
     for recorded in log.read(board.db, after=after, until=until, project_id=project.id, types=_STORY):
         view = event_view(recorded)
         card_id = view["card_id"] or view["data"].get("card") or view["data"].get("epic")
-        views.append(view | {"card": card_id and _named(board.card(card_id))})
+        card = board.card(card_id) if card_id else None
+        if not (card and card.errand and view["type"] == "CardTaken"):
+            views.append(view | {"card": card and _named(card)})
     return views

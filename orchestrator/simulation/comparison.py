@@ -44,13 +44,17 @@ def compare(db: sa.Connection, project_id: str, limits: Mapping[str, int], worke
         project_id=project_id,
         project=config.name,
         cards=len(both),
-        cards_left_out=len(history.scripts) - len(both),
+        cards_left_out=_cards_in(history) - len(both),
         recorded=Side(config.limits, had, history.meter.figures(both) if both else None),
         simulated=Side(
             replace(config.limits, **limits), workers or had, simulator.meter.figures(again) if both else None
         ),
         assumptions=_assumptions(history, len(done), len(done) - len(both)),
     )
+
+
+def _cards_in(history: History) -> int:
+    return sum(not card.errand for card in history.board.cards.values())
 
 
 def _assumptions(history: History, done: int, stranded: int) -> list[str]:
@@ -71,9 +75,14 @@ def _assumptions(history: History, done: int, stranded: int) -> list[str]:
             f"For {span(down_ms / 1000)} a card was ready and nothing ran. That is taken as time with no "
             "service, keeps its place, and counts as waiting for a worker."
         )
+    if any(card.ran_piloted for card in history.board.cards.values()):
+        said.append(
+            "The autopilot takes each card when it did, so a higher limit does not speed its work up. "
+            "Its own stages, such as `check`, hold workers and are in no figure."
+        )
     if capacity.taken:
         said.append("Other projects' runs hold workers when they did.")
-    if unfinished := len(history.scripts) - done:
+    if unfinished := _cards_in(history) - done:
         said.append(
             f"Cards that are unfinished, or were closed with no run ({unfinished:,}), hold slots as far as "
             "the log goes, get no run that it lacks, and are in no figure."

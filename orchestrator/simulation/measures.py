@@ -39,8 +39,8 @@ class Meter:
             self._running[recorded.stream] += recorded.at
 
     def counts(self, card: Card) -> bool:
-        """A card that was closed with no run says nothing about limits."""
-        return card.done and not card.run and card.id in self._waited
+        """An errand, or a card that was closed with no run, says nothing about limits."""
+        return card.done and not card.run and not card.errand and card.id in self._waited
 
     def figures(self, done: Sequence[Card]) -> Figures:
         leads = sorted((card.done_at or 0) - card.created_at for card in done)

@@ -53,6 +53,9 @@ class _Helm:
 
     def _run(self, held: list[Card]) -> None:
         pilot, terms = self.pilot, self.terms
+        # A build that it let go of may have landed all the same, after a kill or an approval.
+        if landed := next((card for card in map(self.board.card, pilot.built) if card.landed), None):
+            return self._complete(landed)
         if pilot.epics_to_review and terms.auto_review:
             epic = self.board.card(pilot.epics_to_review[0])
             scope = epic.tracking.spec_id if epic.tracking and epic.tracking.spec_id else epic.name
@@ -131,7 +134,8 @@ class _Helm:
 
     def _complete(self, card: Card) -> None:
         self._decide(autopilot.CycleCompleted(card.id))
-        while card.parent and (card := self.board.card(card.parent)).done and card.is_epic:
+        landed_at = card.done_at
+        while card.parent and (card := self.board.card(card.parent)).done_at == landed_at and card.is_epic:
             left = self.pilot.cycles_left
             self._decide(autopilot.EpicCompleted(card.id, counted=left is None or left > 0))
 

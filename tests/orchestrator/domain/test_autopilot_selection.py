@@ -164,7 +164,21 @@ def test_a_build_that_lands_after_a_kill_still_counts(board):
     board.kill()
     board.land("a")
     board.fly(max_cycles=1)
-    assert board.stop == (Ending.MAX_CYCLES, None) and not board["b"].begun
+    assert (board.pilot.cycles, board.stop) == (1, (Ending.MAX_CYCLES, None)) and not board["b"].begun
+
+
+def test_an_epic_whose_children_landed_after_a_kill_is_reviewed_once(board):
+    board.triage("epic", type="epic")
+    board.triage("a", "b", parent="epic")
+    board.fly(jobs=2)
+    board.build("a")
+    board.build("b")
+    board.kill()
+    board.land("a")
+    board.wait(1)
+    board.land("b")
+    board.fly()
+    assert (board.pilot.cycles, board.pilot.epics_to_review, board.doing()) == (3, ("epic",), ["review"])
 
 
 def test_a_service_spends_nothing_on_what_a_killed_run_left():
