@@ -4,7 +4,7 @@ from typing import Any
 
 from events.event import Event
 from events.tracking import Errand, Finding, Grip, Tracking
-from events.values import Conversation, Outage, Outcome, Priority, Spec, Stage, Status, Usage
+from events.values import Branching, Conversation, Outage, Outcome, Priority, Spec, Stage, Status, Usage
 
 
 class CardCreated(Event, frozen=True):
@@ -25,6 +25,7 @@ class CardCreated(Event, frozen=True):
     proposed: bool = False
     tracking: Tracking | None = None
     errand: Errand | None = None
+    branching: Branching | None = None
 
 
 class CardStarted(Event, frozen=True):

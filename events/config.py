@@ -5,6 +5,8 @@ from enum import StrEnum
 
 from events.values import Value
 
+DEFAULT_ORGANIZATION = "org_" + "0" * 26
+
 
 class Runtime(StrEnum):
     CODEX = "codex_cli"
@@ -31,6 +33,7 @@ class AgentConfig(Value, frozen=True):
     subscription: bool = False
     timeout_seconds: float | None = None
     silence_seconds: float | None = None
+    provider: str = ""
 
 
 class RepositoryConfig(Value, frozen=True):
@@ -38,6 +41,8 @@ class RepositoryConfig(Value, frozen=True):
 
     url: str
     branch: str = ""
+    id: str = ""
+    """Only a repository that the home hosts has one."""
 
 
 class Startup(Value, frozen=True):
@@ -89,6 +94,7 @@ class ProjectConfig(Value, frozen=True):
     budget: Budget = Budget()
     verify: str | None = None
     verify_timeout_seconds: float = 1800
+    organization_id: str = DEFAULT_ORGANIZATION
 
     def agent(self, name: str) -> AgentConfig | None:
         """The default agent for an empty name. `codex` and `claude` need no declaring."""

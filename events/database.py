@@ -26,6 +26,8 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 class StoreError(HelixError):
     """The database could not be read or written. Nothing of the failed transaction is stored."""
 
+    http_status = 503
+
 
 class Unavailable(StoreError):
     """The same transaction will work once the disk has room, or the lock is free."""

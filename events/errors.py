@@ -4,7 +4,27 @@
 class HelixError(Exception):
     """Says what happened, and in `hint` what to do next."""
 
+    http_status = 400
+
     def __init__(self, message: str, hint: str | None = None) -> None:
         super().__init__(message)
         self.message = message
         self.hint = hint
+
+
+class NotFound(HelixError):
+    """Also for what exists, but is not the caller's to see."""
+
+    http_status = 404
+
+
+class Forbidden(HelixError):
+    http_status = 403
+
+
+class Conflict(HelixError):
+    http_status = 409
+
+
+class TooLarge(HelixError):
+    http_status = 413

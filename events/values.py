@@ -108,3 +108,19 @@ class Spec(Value, frozen=True):
     requirements: str
     design: str
     tasks: str
+
+
+class Attachment(Value, frozen=True):
+    id: str
+    filename: str
+    mime_type: str
+    size_bytes: int
+    caption: str = ""
+
+
+class Branching(Value, frozen=True):
+    """A card's own base, prefix for its branch's name, or a branch whose commits it starts from."""
+
+    base: str = ""
+    prefix: str = ""
+    start: str = ""

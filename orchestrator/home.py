@@ -21,6 +21,8 @@ class Home:
         self.database = root / "helix.db"
         self.socket = root / SOCKET
         self.runs = root / "runs"
+        self.uploads = root / "uploads"
+        self.attachments = root / "attachments"
         self.scratch = root / "scratch"
 
     @classmethod
@@ -44,6 +46,12 @@ class Home:
 
     def verify_tree(self, card_id: str) -> Path:
         return self.root / "verify" / card_id
+
+    def attachment(self, attachment_id: str) -> Path:
+        return self.attachments / attachment_id
+
+    def hosted(self, repository_id: str) -> Path:
+        return self.root / "repositories" / f"{repository_id}.git"
 
     def spec_dir(self, card_id: str) -> Path:
         return self.root / "specs" / card_id

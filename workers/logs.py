@@ -86,7 +86,13 @@ def _is_news(record: logging.LogRecord) -> bool:
 def log_events(batch: Sequence[Recorded]) -> None:
     for recorded in batch:
         event = recorded.event
-        about = "project_id" if recorded.stream == recorded.project_id else "card_id"
+        about = (
+            "card_id"
+            if recorded.stream.startswith("spt_")
+            else "project_id"
+            if recorded.project_id
+            else "stream"
+        )
         fields = {name: first_line(str(value)) for name in _FIELDS if (value := getattr(event, name, None))}
         level = _LEVELS.get(type(event), logging.INFO)
         logger.log(

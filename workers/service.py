@@ -87,7 +87,7 @@ class Service:
                 chore.start()
             yield
         finally:
-            engine.workers = Room()
+            engine.workers, engine.live.closing = Room(), True
             self.pool.close()
             if not self.leases.close(RUNS_END_SECONDS):
                 logger.warning("some runs did not end in time; the next service takes them up")
@@ -177,7 +177,7 @@ def serve(*, temporary: bool = False) -> None:
                 Service(engine, home_id, Retire(engine, stopping) if temporary else None).running()
             )
             # The API outlives the runs, so that commands are answered until the lock is free.
-            health = [(app.health_app(), port)] if port else []
+            health = [(app.keyed_app(engine), port)] if port else []
             stack.enter_context(server.serving((app.socket_app(engine), socket), *health))
             # From then on a command waits for the lock, and none reaches a server that is closing.
             stack.callback(home.socket.unlink, missing_ok=True)

@@ -1,40 +1,111 @@
-"""The two HTTP applications: operations for the owner's socket, and health for the loopback port."""
+"""The HTTP application: the same routes on the owner's socket and, behind a key, on the loopback port."""
+
+from functools import partial
+from importlib.metadata import version
 
 import structlog
-from fastapi import FastAPI, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Request, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import JSONResponse
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, PlainTextResponse
+from fastapi.security import HTTPBearer
+from starlette.exceptions import HTTPException
 
 from events.errors import HelixError
+from orchestrator.api import project_routes, stream_routes, task_routes
+from orchestrator.api.calling import Caller, json
+from orchestrator.api.guard import Guard, Identify
+from orchestrator.api.paths import OPERATIONS, PREFIX, SIGNATURE
+from orchestrator.operations import uploads
+from orchestrator.operations.access import identify
 from orchestrator.operations.engine import Engine
 from orchestrator.operations.registry import perform
 
 logger = structlog.get_logger()
 
+# The CLI's own way in. It changes with each release, so it is not part of the documented API.
+_cli = APIRouter(include_in_schema=False)
 
-def health_app() -> FastAPI:
-    app = FastAPI(openapi_url=None)
 
-    @app.get("/healthz")
-    async def healthz() -> dict[str, str]:
-        return {"status": "ok"}
+@_cli.post(OPERATIONS + "/{name}")
+async def _operate(name: str, request: Request) -> Response:
+    body = await request.body()
+    result = await run_in_threadpool(perform, request.app.state.engine, name, body, request.state.caller)
+    return Response(result, media_type="application/json", headers={SIGNATURE: "1"})
 
-    return app
+
+@_cli.post(PREFIX + "/uploads")
+def _upload(call: Caller, file: UploadFile) -> Response:
+    response = json(uploads.stage(call.engine.home, file.file, "upload").token)
+    response.headers[SIGNATURE] = "1"
+    return response
 
 
 def socket_app(engine: Engine) -> FastAPI:
     """Only the socket's owner can connect, so it asks for no key."""
-    app = health_app()
+    return _app(engine, None)
 
-    @app.post("/operations/{name}")
-    async def operate(name: str, request: Request) -> Response:
-        try:
-            result = await run_in_threadpool(perform, engine, name, await request.body())
-        except HelixError as error:
-            return JSONResponse({"error": error.message, "hint": error.hint}, 400)
-        except Exception as error:
-            logger.exception("operation failed", operation=name)
-            return JSONResponse({"error": f"the service failed: {error!r}", "hint": "its log has more"}, 500)
-        return Response(result, media_type="application/json")
 
+def keyed_app(engine: Engine) -> FastAPI:
+    return _app(engine, partial(identify, engine))
+
+
+def _app(engine: Engine, identify: Identify | None) -> FastAPI:
+    app = FastAPI(
+        title="Helix orchestrator",
+        version=version("helix-orchestrator"),
+        description="Every route but `/healthz` needs a bearer key on the TCP port. Errors are plain text.",
+        openapi_url=f"{PREFIX}/openapi.json",
+        docs_url=f"{PREFIX}/docs",
+        redoc_url=None,
+        swagger_ui_oauth2_redirect_url=None,
+    )
+    app.state.engine = engine
+    app.add_middleware(Guard, identify=identify)
+    for kind in (HelixError, UnicodeError, RecursionError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _refusal)
+
+    @app.get("/healthz", tags=["health"])
+    async def healthz() -> dict[str, str]:
+        """200 once the service is ready. It needs no key."""
+        return {"status": "ok"}
+
+    app.include_router(_cli)
+    # `Guard` has checked the key already. This only tells OpenAPI of it.
+    keyed = [Depends(HTTPBearer(auto_error=False))]
+    for routes in (task_routes, project_routes, stream_routes):
+        app.include_router(routes.router, prefix=PREFIX, dependencies=keyed, responses=_REFUSALS)
     return app
+
+
+_REFUSALS: dict[int | str, dict[str, object]] = {
+    "4XX": {"description": "A refusal, and on a second line perhaps a hint.", "content": {"text/plain": {}}}
+}
+
+
+async def _refusal(request: Request, error: Exception) -> Response:
+    hint, headers = None, {SIGNATURE: "1", "X-Content-Type-Options": "nosniff"}
+    match error:
+        case HelixError():
+            status, message, hint = error.http_status, error.message, error.hint
+        case RequestValidationError():
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"][1:])) if first["type"] != "json_invalid" else "the body"
+            missing = first["type"] == "missing"
+            status, message = (
+                400,
+                f"{place or 'a body'} is required" if missing else f"{place}: {first['msg']}",
+            )
+        case HTTPException():
+            status, message = error.status_code, error.detail
+            headers |= error.headers or {}
+        case UnicodeError() | RecursionError():
+            status, message = 400, "the request is not UTF-8 text, or is nested too deeply"
+        case _:
+            logger.error("a request failed", path=request.url.path, error=repr(error))
+            status, message, hint = 500, f"the service failed: {error!r}", "its log has more"
+    message = message.encode(errors="backslashreplace").decode()
+    hint = hint and hint.encode(errors="backslashreplace").decode()
+    if request.url.path.startswith((OPERATIONS, f"{PREFIX}/uploads")):
+        return JSONResponse({"error": message, "hint": hint}, status, headers)
+    return PlainTextResponse(f"{message}\nhint: {hint}\n" if hint else f"{message}\n", status, headers)

@@ -1,10 +1,12 @@
 """A board and a card as text."""
 
+from datetime import datetime
 from typing import Any
 
 import click
 
 from orchestrator.cli.output import one_line, plain
+from orchestrator.domain.times import span
 
 Json = dict[str, Any]
 
@@ -17,26 +19,41 @@ def lanes_line(project: Json) -> str:
     )
 
 
-def board_text(project: Json, cards: list[Json]) -> str:
+def column_heading(project: Json, column: str, count: int) -> str:
+    lane = project["lanes"].get(column)
+    running = f" · {lane['count']} of {lane['limit'] or '∞'} slots" if lane else ""
+    return f"{column} ({count}){running}"
+
+
+def age(card: Json, now: str) -> str:
+    """How long it has been as it is."""
+    seconds = (
+        datetime.fromisoformat(now) - datetime.fromisoformat(card["status_updated_at"])
+    ).total_seconds()
+    return span(seconds) if seconds >= 60 else f"{max(seconds, 0):.0f}s"
+
+
+def board_text(project: Json, cards: list[Json], now: str) -> str:
     lines = [f"{click.style(one_line(project['name']), bold=True)}  {lanes_line(project)}"]
     lines += [click.style(one_line(pause), fg="yellow") for pause in project["pauses"]]
     for column, icon in ICONS.items():
         members = [card for card in cards if card["column"] == column]
-        lines += ["", click.style(f"{icon} {column} ({len(members)})", bold=True)]
+        lines += ["", click.style(f"{icon} {column_heading(project, column, len(members))}", bold=True)]
         for card in members:
-            lines += _entry(card)
+            lines += _entry(card, now)
     return "\n".join(lines)
 
 
-def _entry(card: Json) -> list[str]:
+def _entry(card: Json, now: str) -> list[str]:
     facts = [
         card["id"],
-        f"#{card['task_number']}",
         f"status: {card['status']}",
         f"priority: {card['priority']}",
     ]
     if card["labels"]:
         facts.append(one_line(f"labels: {', '.join(card['labels'])}"))
+    facts += [one_line(f"assignee: {card['assignee']}")] if "assignee" in card else []
+    facts += ["archived"] * card["archived"] + [f"#{card['task_number']}", age(card, now)]
     lines = [f"  • {one_line(card['name'])}", f"    {' | '.join(facts)}"]
     if reason := card.get("queue_reason"):
         lines.append(click.style(f"    ⏳ {one_line(reason)}", fg="yellow"))
@@ -70,6 +87,11 @@ def card_text(card: Json) -> str:
         "Priority": card["priority"] + (" (lowest)" if tracking.get("lowest") else ""),
         "Type": card["type"],
         "Labels": ", ".join(card["labels"]),
+        "Assignee": card.get("assignee"),
+        "Archived": card["archived"] and "yes",
+        "Keep alive": card["keep_alive"] and "yes",
+        "Spec approved by": card.get("spec_approved_by_name"),
+        "Work approved by": card.get("implementation_approved_by_name"),
         "Agent": card.get("agent"),
         "Waiting": card.get("queue_reason"),
         "Run": run and f"{run['id']} ({run['stage']}, attempt {run['attempt']})",
@@ -91,6 +113,9 @@ def card_text(card: Json) -> str:
     sections = {
         "Last error": card.get("metadata", {}).get("error"),
         "Notices": "\n".join(card.get("notices", ())),
+        "Notes": "\n".join(
+            f"{note['by'].removeprefix('user:')}: {note['text']}" for note in card.get("notes", ())
+        ),
         "Description": card["description"],
         "Acceptance": tracking.get("acceptance"),
         "Design": tracking.get("design"),

@@ -1,26 +1,24 @@
-"""Calls an operation: on the service's socket if one is up, else in this process."""
+"""Calls an operation: on a service if one is up or named, else in this process."""
 
 import contextlib
 import functools
-import getpass
 import http.client
 import json
 import os
-import socket
-import time
+import secrets
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from events.errors import HelixError
-from orchestrator.home import SOCKET, Home
+from orchestrator.api.paths import OPERATIONS, PREFIX, SIGNATURE
+from orchestrator.cli.transport import Service, ServiceLost, reached, service_url
+from orchestrator.domain.bounds import ATTACHMENT_BYTES
+from orchestrator.home import Home
+from orchestrator.user import local_user
 
 if TYPE_CHECKING:
     from orchestrator.operations.engine import Engine
-
-HANDOVER_SECONDS = 60
-"""How long a service may hold the home while it starts or stops, and not yet or no longer listen."""
-
-ANSWER_SECONDS = 300
 
 
 def call(operation: str, **arguments: Any) -> Any:
@@ -31,25 +29,70 @@ def call_for_json(operation: str, **arguments: Any) -> bytes:
     return send(Home.from_environment(), operation, arguments, indent=True)
 
 
+def keep_calling(operation: str, **arguments: Any) -> Any:
+    """For a read that follows the log, and so should outlast a restart of the service on this machine."""
+    while not service_url():
+        with contextlib.suppress(ServiceLost):
+            return call(operation, **arguments)
+    return call(operation, **arguments)
+
+
 def send(home: Home, operation: str, arguments: dict[str, Any], *, indent: bool = False) -> bytes:
-    _refuse_remote()
-    request = {"arguments": arguments, "user": _user(), "folder": os.getcwd(), "indent": indent}
+    request = {"arguments": arguments, "user": local_user(), "folder": os.getcwd(), "indent": indent}
+    request["organization"] = os.environ.get("HELIX_ORG", "").strip()
     try:
         body = json.dumps(request, ensure_ascii=False).encode()
     except UnicodeEncodeError:
         raise HelixError("an argument, or the name of the current folder, is not UTF-8 text") from None
-    deadline = time.monotonic() + HANDOVER_SECONDS
-    while time.monotonic() < deadline:
-        if connection := _connect(home):
-            return _exchange(connection, operation, body)
-        if not home.is_claimed():
-            with home.locked(exclusive=False) as held:
-                if held:
-                    from orchestrator.operations.registry import perform
+    with reached(home) as service:
+        if service:
+            return _answer(service, service.request("POST", f"{OPERATIONS}/{operation}", body))
+        from orchestrator.operations.registry import perform
 
-                    return perform(local_engine(home.root), operation, body)
-        time.sleep(0.02)
-    raise HelixError(f"a service holds {home.root} and does not answer", "restart `helix serve`")
+        return perform(local_engine(home.root), operation, body)
+
+
+def upload(names: tuple[str, ...]) -> list[dict[str, str]]:
+    """Sends files ahead of the operation that attaches them. All are looked at before any is sent."""
+    paths = [Path(name) for name in names]
+    for path in paths:
+        if path.stat().st_size > ATTACHMENT_BYTES:
+            raise HelixError(f"{path} is larger than the {ATTACHMENT_BYTES >> 20} MiB allowed")
+        if path.is_dir():
+            raise HelixError(f"{path} is a folder", "attach its files, or a zip of it")
+    return [{"token": _staged(Home.from_environment(), path), "filename": path.name} for path in paths]
+
+
+def _staged(home: Home, path: Path) -> str:
+    with path.open("rb") as file, reached(home) as service:
+        if service is None:
+            from orchestrator.operations.uploads import stage
+
+            return stage(home, file, path.name).token
+        boundary = secrets.token_hex(16)
+        kind = f"multipart/form-data; boundary={boundary}"
+        response = service.request("POST", f"{PREFIX}/uploads", _as_a_form(file, boundary), kind)
+        return str(json.loads(_answer(service, response)))
+
+
+def _as_a_form(file: IO[bytes], boundary: str) -> Iterator[bytes]:
+    yield f'--{boundary}\r\nContent-Disposition: form-data; name="file"; filename="file"\r\n\r\n'.encode()
+    yield from iter(lambda: file.read(1 << 20), b"")
+    yield f"\r\n--{boundary}--\r\n".encode()
+
+
+def _answer(service: Service, response: http.client.HTTPResponse) -> bytes:
+    if not response.getheader(SIGNATURE):
+        raise service.stranger(f"it answered HTTP {response.status}, and not as Helix does")
+    with service.answering():
+        answer = response.read()
+    if response.status == 200:
+        return answer
+    if response.getheader("Content-Type", "").startswith("application/json"):
+        refusal = json.loads(answer)
+        raise HelixError(refusal["error"], refusal["hint"])
+    message, _, hint = answer.decode().strip().partition("\nhint: ")
+    raise HelixError(f"API returned {response.status}: {message}", hint or None)
 
 
 @functools.cache
@@ -57,60 +100,13 @@ def local_engine(root: Path) -> "Engine":
     from orchestrator.operations.engine import Engine
     from orchestrator.settings import load_settings
 
-    _refuse_remote()
+    refuse_remote()
     return Engine(Home(root), load_settings())
 
 
-def _refuse_remote() -> None:
-    if os.environ.get("HELIX_URL"):
+def refuse_remote() -> None:
+    if service_url():
         raise HelixError(
-            "HELIX_URL is set, and this version reaches only a service on this machine", "unset it"
+            "this command works on the home's own files, and so not over HELIX_URL",
+            "run it on the service's machine, with HELIX_URL unset",
         )
-
-
-def _user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container may run under an id that has no name.
-        return str(os.getuid())
-
-
-def _connect(home: Home) -> socket.socket | None:
-    connection = socket.socket(socket.AF_UNIX)
-    try:
-        with contextlib.chdir(home.root):
-            connection.connect(SOCKET)
-    except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError):
-        connection.close()
-        return None
-    connection.settimeout(ANSWER_SECONDS)
-    return connection
-
-
-def _exchange(connection: socket.socket, operation: str, body: bytes) -> bytes:
-    with contextlib.closing(http.client.HTTPConnection("helix")) as session:
-        session.sock = connection
-        try:
-            session.request("POST", f"/operations/{operation}", body)
-            response = session.getresponse()
-            answer = response.read()
-        except (OSError, http.client.HTTPException) as error:
-            raise ServiceLost(
-                f"the service did not answer ({error})",
-                "see with `helix events` whether the command took effect",
-            ) from None
-    if response.status != 200:
-        refusal = json.loads(answer)
-        raise HelixError(refusal["error"], refusal["hint"])
-    return answer
-
-
-class ServiceLost(HelixError):
-    """The service went away in the middle of a call."""
-
-
-def keep_calling(operation: str, **arguments: Any) -> Any:
-    """For a read that follows the log, and so should outlast a restart of the service."""
-    while True:
-        with contextlib.suppress(ServiceLost):
-            return call(operation, **arguments)

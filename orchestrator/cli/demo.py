@@ -32,11 +32,12 @@ def demo(agent: str | None, keep: Path | None) -> None:
     """Watch a backlog drain by itself, in a scratch home and repository."""
     from events.config import Runtime
     from orchestrator.cli import demo_view
+    from orchestrator.cli.board_view import watching
     from orchestrator.demo import scenario
 
     runtime = {"codex": Runtime.CODEX, "claude": Runtime.CLAUDE, None: Runtime.COMMAND}[agent]
     # The demo must never touch the user's own log or queue.
-    for name in ("HELIX_DATABASE_URL", "HELIX_REDIS_URL", "HELIX_URL"):
+    for name in ("HELIX_DATABASE_URL", "HELIX_REDIS_URL", "HELIX_URL", "HELIX_ORG"):
         os.environ.pop(name, None)
     with nullcontext(keep) if keep else tempfile.TemporaryDirectory(prefix="helix-demo-") as place:
         folder = Path(place).resolve()
@@ -51,7 +52,10 @@ def demo(agent: str | None, keep: Path | None) -> None:
         else:
             tell("The agent is a script, and no model is called. The service, git and the tests are real.")
         began = time.monotonic()
-        with _service(home, folder / "service.log") as service, demo_view.watching() as watch:
+        with (
+            _service(home, folder / "service.log") as service,
+            watching(demo_view.telling_changes(), stderr=True) as watch,
+        ):
             project = call(
                 "applying.apply", text=file.read_text("utf-8"), source=file.name, folder=str(folder)
             )

@@ -1,28 +1,18 @@
-"""What the demo shows: the moving board, and the timings."""
+"""What the demo shows: the cards' changes, and their timings."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from rich import box
-from rich.console import Console, Group
-from rich.live import Live
+from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from orchestrator.cli.board_text import Json, lanes_line
+from orchestrator.cli.board_text import Json
 from orchestrator.cli.output import one_line, tell
 
-COLUMNS = ("backlog", "planning", "implementation", "done")
 
-
-@contextmanager
-def watching() -> Iterator[Callable[[Json], None]]:
-    """On a terminal the board is redrawn in place. Elsewhere each change is a line."""
-    console = Console(stderr=True)
-    if console.is_terminal:
-        with Live(console=console, auto_refresh=False) as live:
-            yield lambda board: live.update(_columns(board), refresh=True)
-        return
+def telling_changes() -> Callable[[Json], None]:
+    """For where the board cannot be redrawn in place: each change is a line."""
     seen: dict[str, str] = {}
 
     def tell_changes(board: Json) -> None:
@@ -33,25 +23,7 @@ def watching() -> Iterator[Callable[[Json], None]]:
                 seen[card["id"]] = line
                 tell(line)
 
-    yield tell_changes
-
-
-def _columns(board: Json) -> Table:
-    table = Table(box=box.ROUNDED, expand=True, caption=lanes_line(board["project"]))
-    members = {name: [card for card in board["cards"] if card["column"] == name] for name in COLUMNS}
-    for name, cards in members.items():
-        table.add_column(f"{name} ({len(cards)})", ratio=1)
-    table.add_row(*(Group(*map(_card, cards)) for cards in members.values()))
-    return table
-
-
-def _card(card: Json) -> Text:
-    text = Text(f"#{card['task_number']} {one_line(card['name'])}", no_wrap=True, overflow="ellipsis")
-    if reason := card.get("queue_reason"):
-        text.append(f"\n⏳ {one_line(reason).removeprefix('Waiting for ')}", "yellow")
-    elif card["status"] != "done":
-        text.append(f"\n{'▶' if 'run' in card else '·'} {card['status']}", "green")
-    return text
+    return tell_changes
 
 
 def show_timings(cards: list[tuple[Json, Json]]) -> None:

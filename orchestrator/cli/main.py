@@ -29,6 +29,11 @@ COMMANDS = {
     "align": "steering:align",
     "polish": "steering:polish",
     "backfill": "steering:backfill",
+    "completion": "completion:completion",
+    "schema": "setup:schema",
+    "api": "api:api",
+    "org": "access:org",
+    "key": "access:key",
     "pause": "projects:pause",
     "resume": "projects:resume",
     "logs": "logs:logs",
@@ -40,10 +45,26 @@ COMMANDS = {
     "export": "backup:export",
     "import": "backup:import_",
 }
-ALIASES = {"st": "spectask", "p": "project", "proj": "project", "implement": "build", "plan": "design"}
+ALIASES = {
+    "st": "spectask",
+    "p": "project",
+    "proj": "project",
+    "implement": "build",
+    "plan": "design",
+    "organization": "org",
+}
 
 
 class _Commands(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand as error:
+            # Click suggests from the commands that it has loaded, which here are none.
+            raise click.NoSuchCommand(error.command_name, possibilities=COMMANDS, ctx=ctx) from None
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

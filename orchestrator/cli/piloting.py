@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 
 from events.errors import HelixError
 from orchestrator.cli.board_text import Json
-from orchestrator.cli.client import call, keep_calling
+from orchestrator.cli.client import call, keep_calling, refuse_remote
 from orchestrator.cli.pilot_text import Narrator
 from orchestrator.cli.programs import program
 from orchestrator.home import Home, file_lock
@@ -27,6 +27,7 @@ _OURS_ALONE = ("HELIX_AGENT_TIMEOUT", "HELIX_BACKOFF_SLEEP", "HELIX_LIBRARY_ROOT
 
 def fly(wishes: Json, *, project: str | None, dry_run: bool, quiet: bool, summary: bool) -> Json:
     """Gives how the run ended, with the `card_id` of any command but `run`. A dry run does not return."""
+    refuse_remote()
     if dry_run:
         _dry_run(wishes, project)
     home, pilot_id = Home.from_environment(), f"apl_{time.strftime('%Y%m%d_%H%M%S')}_{secrets.token_hex(4)}"

@@ -4,21 +4,30 @@ import click
 
 from events.errors import HelixError
 from orchestrator.cli.client import call, call_for_json
-from orchestrator.cli.options import json_option, project_option
+from orchestrator.cli.groups import Group
+from orchestrator.cli.options import json_option, organization_option, project_option
 from orchestrator.cli.output import one_line, show, show_json
 
 _NONE_YET = "make one with `helix init`, then `helix apply -f project.yaml`"
+_GROUPS = {
+    "backlog": "Backlog",
+    "planning": "Planning",
+    "implementation": "In Progress",
+    **dict.fromkeys(["spec_review", "implementation_review", "pull_request"], "Review"),
+}
+"""By status, else by column."""
 _all_option = click.option(
     "--all", "every", is_flag=True, help="Every project, even inside one's repository."
 )
 
 
-@click.group()
+@click.group(cls=Group, aliases={"ls": "list", "inspect": "tasks"})
 def project() -> None:
-    """List the projects, or change the base of one."""
+    """List the projects, or make one from a sample."""
 
 
 @project.command("list")
+@organization_option
 @json_option
 def listing(as_json: bool) -> None:
     """List the projects."""
@@ -29,9 +38,69 @@ def listing(as_json: bool) -> None:
     for found in call("projects.listing"):
         repository = f"{found['repository']} ({found['default_branch']})" if found["repository"] else "none"
         counts = ", ".join(f"{count} {status}" for status, count in found["cards"].items())
-        lines = [f"ID: {found['id']}", f"Name: {found['name']}", f"Repository: {repository}"]
+        lines = [
+            f"ID: {found['id']}",
+            f"Name: {found['name']}",
+            f"Organisation: {found['organization']}",
+            f"Repository: {repository}",
+        ]
         entries.append("\n".join(map(one_line, [*lines, f"Cards: {counts or 'none'}", *found["pauses"]])))
     show("\n\n".join(entries) or f"No projects yet: {_NONE_YET}")
+
+
+@project.command()
+@click.option("-c", "--category", default="", help="Such as web, api or cli.")
+@click.option("-d", "--difficulty", default="", help="Such as beginner or intermediate.")
+@json_option
+def samples(as_json: bool, **filters: str) -> None:
+    """List the sample projects."""
+    if as_json:
+        show_json(call_for_json("forking.listing", **filters))
+        return
+    fields = (
+        "ID: {id}\nName: {name}\nDescription: {description}\nCategory: {category}\nDifficulty: {difficulty}"
+    )
+    entries = [fields.format(**sample) for sample in call("forking.listing", **filters)]
+    show("\n\n".join(entries) or "No sample matches.")
+
+
+@project.command()
+@click.argument("sample")
+@click.option("-n", "--name", default="", help="Default: the sample's.")
+@click.option("-d", "--description", default="", help="Default: the sample's.")
+@organization_option
+def fork(**given: str) -> None:
+    """Make a project, with a repository and cards, from a sample.
+
+    \b
+      helix project fork modern-todo-app -n "My App"
+    """
+    forked = call("forking.fork", **given)
+    show(
+        "{message}\nProject ID: {project_id}\nTasks Created: {tasks_created}\nRepository: {clone_url}".format(
+            **forked
+        )
+    )
+
+
+@project.command()
+@click.argument("named", metavar="[PROJECT]", required=False)
+@json_option
+def tasks(named: str | None, as_json: bool) -> None:
+    """List a project's cards, in groups."""
+    if as_json:
+        show_json(call_for_json("reading.cards", project=named))
+        return
+    groups: dict[str, list[str]] = {name: [] for name in (*dict.fromkeys(_GROUPS.values()), "Done", "Failed")}
+    for card in call("reading.board", project=named)["cards"]:
+        status = card["status"]
+        group = (
+            "Failed"
+            if status.endswith("_failed")
+            else _GROUPS.get(status) or _GROUPS.get(card["column"], "Done")
+        )
+        groups[group].append(f"  • {one_line(card['name'])}\n    ID: {card['id']} | Status: {status}")
+    show("\n\n".join("\n".join([f"{name} ({len(cards)})", *cards]) for name, cards in groups.items()))
 
 
 @project.command()

@@ -60,7 +60,7 @@ def replay(
     elif at:
         past = call("replaying.board", at=at, project=project)
         board = (
-            board_text(past["project"], past["cards"])
+            board_text(past["project"], past["cards"], past["at"])
             if past["project"]
             else "The project did not exist yet."
         )

@@ -1,16 +1,19 @@
-"""`helix init` and `helix apply`."""
+"""`helix init`, `helix apply` and `helix schema`."""
 
+import json
 import os
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import click
 
 from events.config import VENDORS
 from events.errors import HelixError
 from orchestrator.cli.client import call
-from orchestrator.cli.options import read_text
-from orchestrator.cli.output import show, tell
+from orchestrator.cli.options import organization_option, read_text
+from orchestrator.cli.output import one_line, show, tell
 from orchestrator.domain.bounds import PROJECT_FILE_BYTES
 
 
@@ -49,28 +52,74 @@ def init(target: str, agent: str | None, force: bool, overnight: bool) -> None:
 
 
 @click.command()
-@click.option("-f", "--file", "source", required=True, help="The project file; - reads stdin.")
-def apply(source: str) -> None:
-    """Create or update a project from its file, and add the tasks that are new."""
-    if "://" in source:
-        raise HelixError("this version cannot apply a URL", "download the file, read it, and give its path")
-    text = read_text(source, PROJECT_FILE_BYTES, f"a project file may have {PROJECT_FILE_BYTES // 10**6} MB")
-    folder = Path(source).absolute().parent
+@click.option(
+    "-f", "--file", "--filename", "source", required=True, help="A project file or its URL; - reads stdin."
+)
+@organization_option
+@click.option("--dry-run", is_flag=True, help="Show what would change, and the order of the pull.")
+@click.option("-y", "--yes", "consent", is_flag=True, help="Allow the commands in a file from a URL.")
+def apply(source: str, dry_run: bool, consent: bool) -> None:
+    """Create or update a project from its file, and add the tasks that are new.
+
+    \b
+      helix apply -f project.yaml --dry-run
+      helix apply -f project.yaml -o acme
+    """
+    fetched = "://" in source
+    if fetched:
+        from orchestrator.cli.fetching import fetch_text
+    limit = f"a project file may have {PROJECT_FILE_BYTES // 10**6} MB"
     result = call(
         "applying.apply",
-        text=text,
+        text=(fetch_text if fetched else read_text)(source, PROJECT_FILE_BYTES, limit),
         source="stdin" if source == "-" else source,
-        folder=str(folder),
+        folder=str(Path.cwd() if fetched else Path(source).absolute().parent),
         installed=[name for name in VENDORS if shutil.which(name)],
+        fetched=fetched,
+        consent=consent,
+        dry_run=dry_run,
     )
     for notice in result["notices"]:
         tell(f"notice: {notice}")
-    show(f"Project {'created' if result['created'] else 'updated'} ({result['project_id']})")
-    if added := result["cards_added"]:
-        show(f"Cards added: {added}")
+    if dry_run:
+        show("\n".join(_rehearsal(result)))
+    else:
+        show(f"Project {'created' if result['created'] else 'updated'} ({result['project_id']})")
+        show(f"Agent app: {result['agent_app_id']}")
+        if added := result["cards_added"]:
+            show(f"Cards added: {added}")
     if result["stops"]:
         tell(
             "Left alone, this board will wait for a person:" + "".join(f"\n  - {s}" for s in result["stops"])
         )
     else:
         tell("Left alone, this board runs to the end: only a card that fails waits for a person.")
+
+
+def _rehearsal(result: dict[str, Any]) -> Iterator[str]:
+    doing = "create" if result["created"] else "update" if result["changes"] else "change no setting of"
+    yield one_line(f'Would {doing} project "{result["name"]}", and add {result["cards_added"]} cards.')
+    for change in result["changes"]:
+        old, new = (json.dumps(change[side], ensure_ascii=False) for side in ("from", "to"))
+        yield f"  {change['setting']}: {new if result['created'] else f'{old} → {new}'}"
+    if result["order"]:
+        yield "Order of the pull (+ is new):"
+    for place, card in enumerate(result["order"], 1):
+        after = f", after {', '.join(card['after'])}" if card["after"] else ""
+        yield f"{place:>4} {'+' if card['new'] else ' '} " + one_line(
+            f"{card['name']} ({card['priority']}{after})"
+        )
+    yield "Nothing was changed."
+
+
+@click.command()
+def schema() -> None:
+    """Print the project file's JSON Schema, for an editor.
+
+    \b
+      helix schema > project.schema.json
+      # yaml-language-server: $schema=project.schema.json
+    """
+    from orchestrator.project_file.json_schema import json_schema
+
+    show(json.dumps(json_schema(), indent=2))

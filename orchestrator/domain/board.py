@@ -3,13 +3,15 @@
 from collections.abc import Collection, Iterable
 from typing import Protocol
 
-from events import cards, projects
+from events import cards, directory, edits, projects
 from events.config import Gate
 from events.event import Event
 from events.values import Stage, Status
+from orchestrator.domain import evolve_edits  # noqa: F401 - importing it registers its handlers
 from orchestrator.domain.assignment import gate_of
 from orchestrator.domain.budget import add_spending
 from orchestrator.domain.card import Card, Lane, Step
+from orchestrator.domain.directory import Directory, evolve_directory
 from orchestrator.domain.evolve import HANDLERS, new_card
 from orchestrator.domain.pilot import Pilot
 from orchestrator.domain.project import Project, evolve_project
@@ -28,6 +30,10 @@ class State(Protocol):
 
     def save_project(self, project: Project) -> None: ...
 
+    def directory(self) -> Directory: ...
+
+    def save_directory(self, state: Directory) -> None: ...
+
     def save_card(self, card: Card) -> None: ...
 
     def note_dependencies(self, card: Card, dependencies: Iterable[str]) -> None: ...
@@ -39,7 +45,8 @@ class State(Protocol):
 class Board(State, Protocol):
     """State, with the indexes that decisions need."""
 
-    def dependents(self, card_id: str) -> Iterable[Card]: ...
+    def dependents(self, card_id: str) -> Iterable[Card]:
+        """The cards that depend on it, or ever have."""
 
     def has_card(self, card_id: str) -> bool: ...
 
@@ -62,7 +69,7 @@ def fold(board: State, facts: Iterable[tuple[int, str, int, str, Event]]) -> Non
         kind = type(event)
         handler = HANDLERS.get(kind)
         if handler is None:
-            _fold_project(board, position, stream, at, event)
+            _fold_other(board, position, stream, at, actor, event)
             continue
         card = new_card(stream, event, at, actor) if type(event) is cards.CardCreated else board.card(stream)
         handler(card, event, at, actor, position)
@@ -71,17 +78,21 @@ def fold(board: State, facts: Iterable[tuple[int, str, int, str, Event]]) -> Non
             card.updated_at = at
         board.save_card(card)
         if kind in _LINKING:
-            board.note_dependencies(
-                card, card.depends_on if kind is cards.CardCreated else card.depends_on[-1:]
-            )
+            added_one = kind is cards.ChildAdded or kind is cards.CardSuperseded
+            board.note_dependencies(card, card.depends_on[-1:] if added_one else card.depends_on)
         lane = lane_of(card)
         if lane is not card.lane or kind in _TALLIED:
             _tally(board, card, lane, event, at, position)
 
 
-def _fold_project(board: State, position: int, stream: str, at: int, event: Event) -> None:
+def _fold_other(board: State, position: int, stream: str, at: int, actor: str, event: Event) -> None:
+    if stream == directory.STREAM:
+        state = board.directory()
+        evolve_directory(state, event, at, actor)
+        board.save_directory(state)
+        return
     if isinstance(event, projects.ProjectConfigured) and not board.has_project(stream):
-        project = Project(id=stream, config=event.config, created_at=at)
+        project = Project(id=stream, config=event.config, created_at=at, created_by=actor)
     else:
         project = board.project(stream)
     evolve_project(project, event, at, position)
@@ -92,7 +103,7 @@ def _fold_project(board: State, position: int, stream: str, at: int, event: Even
         board.note_congestion(project, position)
 
 
-_LINKING = {cards.CardCreated, cards.ChildAdded, cards.CardSuperseded}
+_LINKING = {cards.CardCreated, cards.ChildAdded, cards.CardSuperseded, edits.DependenciesChanged}
 _TALLIED = {
     cards.RunDispatched,
     cards.RunEnded,

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 
 from events.cards import LandingBlocked, LandingPrepared, LandingRejected, StageReported, WorkSubmitted
 from events.tracking import Errand, Grip, Tracking
-from events.values import Conversation, Priority, Spec, Stage, Status, Usage
+from events.values import Attachment, Branching, Conversation, Priority, Spec, Stage, Status, Usage
 
 
 class Step(IntEnum):
@@ -80,6 +80,18 @@ class Verdict(Struct, frozen=True, gc=False):
         return bool(self.comments or self.changes)
 
 
+class Note(Struct, frozen=True, gc=False):
+    by: str
+    at: int
+    text: str
+
+
+class Attached(Struct, frozen=True, gc=False):
+    file: Attachment
+    by: str
+    at: int
+
+
 class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
     id: str
     project_id: str
@@ -110,6 +122,13 @@ class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
     superseded_by: str = ""
     grip: Grip | None = None
     """Set while an autopilot run holds the card."""
+    first_name: str = ""
+    """Its title in the project file that seeded it, if it has been renamed since."""
+    assignee: str = ""
+    archived: bool = False
+    deleted: bool = False
+    attachments: tuple[Attached, ...] = ()
+    branching: Branching | None = None
     ran_with: str = ""
     built_with: str = ""
     """The last agent that did more than review it."""
@@ -140,6 +159,9 @@ class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
     retrying: bool = False
     over_budget: str = ""
     notices: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
+    keep_alive: bool = False
+    started_by: str = ""
     released: bool = False
     """The autopilot let go of it unfinished, so no service spends on it unasked."""
     review_due: bool = False
@@ -199,6 +221,8 @@ class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
     def listed(self) -> bool:
         """An errand is on the board only while it has something for a person to look at."""
         errand = self.errand
+        if self.archived:
+            return False
         return not errand or (not self.done and (self.work is not None or errand.stage is Stage.EXPERIMENT))
 
     @property

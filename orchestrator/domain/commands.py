@@ -29,11 +29,28 @@ def check_length(what: str, text: str, limit: int = bounds.TEXT_CHARACTERS) -> N
         raise HelixError(f"the {what} holds a NUL character, so it is not text", "save it as UTF-8")
 
 
+def clean_label(text: str, what: str = "label") -> str:
+    """For any short name."""
+    check_length(what, text, bounds.LABEL_CHARACTERS)
+    if not text.strip():
+        raise HelixError(f"{what} is required")
+    return " ".join(text.split())
+
+
+def _check_on_the_board(card: Card) -> None:
+    if card.archived:
+        raise HelixError(
+            f"{card.id} is archived", f"restore it with `helix spectask archive {card.id} --undo`"
+        )
+
+
 def create(
     project: Project, draft: Draft, number: int, dependencies: Sequence[Card], *, proposed: bool = False
 ) -> cards.CardCreated:
     check_length("title", draft.title, bounds.TITLE_CHARACTERS)
     check_length("description", draft.description)
+    if len(draft.labels) > bounds.LABELS:
+        raise HelixError(f"a card may have {bounds.LABELS} labels")
     name = " ".join(draft.title.split())
     if not name:
         line = " ".join(draft.description.split())
@@ -52,8 +69,8 @@ def create(
         name=name,
         description=draft.description,
         priority=draft.priority,
-        type=draft.type,
-        labels=tuple(dict.fromkeys(draft.labels)),
+        type=clean_label(draft.type or "task", "type"),
+        labels=tuple(dict.fromkeys(map(clean_label, draft.labels))),
         just_do_it=draft.just_do_it,
         agent=draft.agent,
         key=draft.key,
@@ -62,10 +79,12 @@ def create(
         proposed=proposed,
         tracking=draft.tracking,
         errand=draft.errand,
+        branching=draft.branching,
     )
 
 
 def start(card: Card, project: Project, *, now: bool = False) -> list[Event]:
+    _check_on_the_board(card)
     if card.done:
         raise WrongStatus(
             card, "there is nothing to start", f"redo it with `helix spectask move {card.id} backlog`"
@@ -115,6 +134,7 @@ def approve_command(card: Card) -> str:
 def judge(
     card: Card, gate: Step, *, approved: bool, comments: str = "", changes: Sequence[str] = ()
 ) -> list[Event]:
+    _check_on_the_board(card)
     if card.done or card.step is not gate:
         what = "spec" if gate is Step.SPEC_GATE else "implementation"
         hint = None

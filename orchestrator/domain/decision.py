@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from msgspec import structs
 
-from events import cards
+from events import cards, directory, edits
 from events.event import Event, Recorded
 from events.values import Outcome
 from orchestrator.domain import pauses
@@ -16,7 +16,7 @@ from orchestrator.domain.project import Project
 __all__ = ["AUTOPILOT", "SCHEDULER", "SERVICE", "Decision"]
 
 _CHANGES_DONE = (cards.CardLanded, cards.CardClosed, cards.CardMoved, cards.CardReset, cards.ChildAdded)
-_MAY_CLOSE = (cards.DependencyMet, cards.CardSuperseded, cards.ChildAdded)
+_MAY_CLOSE = (cards.DependencyMet, cards.CardSuperseded, cards.ChildAdded, edits.DependenciesChanged)
 
 
 class Decision:
@@ -47,10 +47,14 @@ class Decision:
             if isinstance(about, Card):
                 self._follow_up(about, event, cause)
 
+    def record_in_directory(self, event: Event, actor: str) -> None:
+        self.append(directory.STREAM, self.board.directory().version + 1, "", event, actor)
+
     def append(
         self, stream: str, version: int, project_id: str, event: Event, actor: str, cause: int | None = None
     ) -> int:
-        self.concerns(project_id)
+        if project_id:
+            self.concerns(project_id)
         self.position += 1
         self.recorded.append(
             Recorded(self.position, stream, version, project_id, self.now, actor, cause, event)
@@ -73,7 +77,7 @@ class Decision:
             self.record(card, [cards.CardClosed()], SCHEDULER, cause)
         elif isinstance(event, _CHANGES_DONE):
             for dependent in self.board.dependents(card.id):
-                if (card.id in dependent.unmet) == card.done:
+                if card.id in dependent.depends_on and (card.id in dependent.unmet) == card.done:
                     change = cards.DependencyMet(card.id) if card.done else cards.DependencyReopened(card.id)
                     self.record(dependent, [change], SCHEDULER, cause)
 

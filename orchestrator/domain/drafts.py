@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from events.tracking import Errand, Tracking
-from events.values import Priority
+from events.values import Branching, Priority
 
 
 class Draft(Struct, frozen=True):
@@ -20,3 +20,4 @@ class Draft(Struct, frozen=True):
     depends_on: tuple[str, ...] = ()
     tracking: Tracking | None = None
     errand: Errand | None = None
+    branching: Branching | None = None

@@ -5,7 +5,7 @@ from typing import Any, TypeVar, get_type_hints
 
 from msgspec import structs
 
-from events import cards
+from events import cards, edits
 from events.event import Event
 from events.values import Outcome, Stage, Status
 from orchestrator.domain.actors import AUTOPILOT, SCHEDULER
@@ -23,6 +23,9 @@ HALTING = (
     cards.SpecRejected,
     cards.WorkApproved,
     cards.WorkRejected,
+    edits.CardArchived,
+    edits.CardDeleted,
+    edits.AgentSwitched,
 )
 """Each tells the card's run, if it has one, to stop."""
 
@@ -57,6 +60,7 @@ def new_card(card_id: str, event: cards.CardCreated, at: int, actor: str) -> Car
         created_by=actor,
         tracking=event.tracking,
         errand=event.errand,
+        branching=event.branching,
     )
 
 
@@ -88,6 +92,11 @@ def step_on_start(card: Card) -> Step:
 @_on
 def _started(card: Card, event: cards.CardStarted, at: int, actor: str, position: int) -> None:
     card.rushed = event.now
+    if actor.startswith("user:"):
+        card.started_by, card.assignee = (
+            card.started_by or actor,
+            card.assignee or actor.removeprefix("user:"),
+        )
     if card.started and not (card.hold or card.failed or card.released):
         return
     _enter(card, step_on_start(card), at)
@@ -174,6 +183,8 @@ def _dispatched(card: Card, event: cards.RunDispatched, at: int, actor: str, pos
     card.ran_with, card.ran_piloted = event.agent or card.ran_with, card.grip is not None
     if event.stage is not Stage.REVIEW:
         card.built_with = event.agent or card.built_with
+    if not card.started and not card.assignee and card.created_by.startswith("user:"):
+        card.assignee = card.created_by.removeprefix("user:")
     card.started = card.begun = True
     card.from_gate = card.retrying = False
     card.since, card.waited_ms = at, {}
@@ -215,7 +226,9 @@ def _run_ended(card: Card, event: cards.RunEnded, at: int, actor: str, position:
     if not card.begun:  # It was reset under the run.
         return
     # A review at a gate has a conversation of its own, and its time is time at the gate.
-    own_work = run.stage is not Stage.LAND and (run.stage is not Stage.REVIEW or not card.listed)
+    own_work = run.stage is not Stage.LAND and (
+        run.stage is not Stage.REVIEW or (card.errand is not None and not card.work)
+    )
     phase = card.phase
     if own_work:
         card.conversation = event.conversation or card.conversation
@@ -316,6 +329,7 @@ def _cleared(card: Card, event: cards.WorktreeCleared, at: int, actor: str, posi
 
 @_on
 def _reworded(card: Card, event: cards.CardReworded, at: int, actor: str, position: int) -> None:
+    card.first_name = card.first_name or card.name
     card.name, card.description = event.name, event.description
 
 
@@ -429,7 +443,7 @@ def _finish(card: Card, at: int) -> None:
     card.done_at = card.since = at
     card.released = False
     card.hold = card.moved_to = None
-    card.stale_tree = card.stale_tree or card.begun
+    card.stale_tree = card.stale_tree or (card.begun and not card.keep_alive)
     phase: Phase = card.phase
     if phase.started_at is not None:
         phase.completed_at = at

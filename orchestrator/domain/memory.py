@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 
 from events.values import Status
 from orchestrator.domain.card import Card, title_key
+from orchestrator.domain.directory import Directory
 from orchestrator.domain.project import Project
 from orchestrator.domain.queues import Queue, queue_of, rank_of
 from orchestrator.domain.status import status_of
@@ -15,6 +16,7 @@ class MemoryBoard:
     def __init__(self) -> None:
         self.projects: dict[str, Project] = {}
         self.cards: dict[str, Card] = {}
+        self._directory = Directory()
 
     def project(self, project_id: str) -> Project:
         return self.projects[project_id]
@@ -24,6 +26,12 @@ class MemoryBoard:
 
     def has_project(self, project_id: str) -> bool:
         return project_id in self.projects
+
+    def directory(self) -> Directory:
+        return self._directory
+
+    def save_directory(self, state: Directory) -> None:
+        self._directory = state
 
     def save_project(self, project: Project) -> None:
         self.projects[project.id] = project

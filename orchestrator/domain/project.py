@@ -30,6 +30,7 @@ class Project(Struct, kw_only=True):
     id: str
     config: ProjectConfig
     created_at: int
+    created_by: str = ""
     updated_at: int = 0
     version: int = 0
     auto_start_since: int = 0

@@ -48,7 +48,7 @@ _URGENCY = {priority: order for order, priority in enumerate(Priority)}
 
 def queue_of(card: Card) -> Queue | None:
     """None for a card that runs, is done, or waits for something of its own."""
-    if card.run or card.done or card.failed or card.hold or card.unmet:
+    if card.run or card.done or card.failed or card.hold or card.unmet or card.archived:
         return None
     if card.retry_at is not None or card.blocked or card.over_budget:
         return None

@@ -37,6 +37,12 @@ def remedy_for(card: Card, cause: Cause) -> Remedy:
             return Remedy("The autopilot takes it. In its repository:", "helix run")
         case Cause.HELD | Cause.NOT_STARTED:
             return Remedy("Start it.", start)
+        case Cause.ARCHIVED if card.deleted:
+            return Remedy(
+                "It cannot come back. Drop the dependency with `helix spectask update --depends-on`."
+            )
+        case Cause.ARCHIVED:
+            return Remedy("Put it back on the board.", f"helix spectask archive {card.id} --undo")
         case Cause.PAUSED:
             return Remedy("Resume the project.", resume)
         case Cause.AGENT_PAUSED:

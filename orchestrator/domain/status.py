@@ -65,7 +65,7 @@ def lane_of(card: Card) -> Lane | None:
         return None
     if card.run is not None:
         return _RUN_LANES.get(card.run.stage)
-    if card.unmet or card.done_at is not None:
+    if card.unmet or card.done_at is not None or card.archived:
         return None
     if card.hold is not None:
         return Lane.REVIEW if card.moved_to in _REVIEW_STATUSES else None

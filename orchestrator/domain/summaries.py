@@ -1,6 +1,6 @@
 """One line on each event, for people."""
 
-from events import autopilot, cards, projects
+from events import autopilot, cards, directory, edits, projects
 from events.event import Event
 from events.values import Stage
 from orchestrator.domain.times import span, stamp
@@ -74,11 +74,32 @@ def summary(event: Event) -> str:
             return action
         case autopilot.AutopilotStopped(ending, detail, action):
             return f"{action or ending}: {first_line(detail)}"
+        case edits.AttachmentAdded(attachment):
+            return attachment.filename
+        case edits.DependenciesChanged(depends_on):
+            return ", ".join(depends_on) or "none"
+        case edits.JustDoItSet(on) | edits.KeepAliveSet(on):
+            return "on" if on else "off"
+        case directory.KeyCreated(key_id) | directory.KeyRevoked(key_id):
+            return key_id
         case projects.ProjectConfigured(config):
             return config.name
         case projects.AgentPaused(agent, outage, detail):
             return f"{agent} ({outage}): {first_line(detail)}"
         case projects.AgentResumed(agent, why):
             return f"{agent}: {why}"
-    named = ("cause", "problem", "detail", "reason", "text", "comments", "command", "agent", "why")
+    named = (
+        "cause",
+        "problem",
+        "detail",
+        "reason",
+        "text",
+        "comments",
+        "command",
+        "agent",
+        "why",
+        "label",
+        "user",
+        "name",
+    )
     return next((first_line(text) for name in named if (text := getattr(event, name, ""))), "")

@@ -32,6 +32,7 @@ class Cause(StrEnum):
     HELD = "held"
     GATE = "gate"
     FAILED = "failed"
+    ARCHIVED = "archived"
     NOT_STARTED = "not_started"
     # Only the present has these three, so no replay gives them.
     NO_SERVICE = "no_service"
@@ -39,7 +40,7 @@ class Cause(StrEnum):
     NO_STORE = "no_store"
 
 
-NOT_QUEUED = {Cause.GATE, Cause.FAILED, Cause.NOT_STARTED}
+NOT_QUEUED = {Cause.GATE, Cause.FAILED, Cause.NOT_STARTED, Cause.ARCHIVED}
 """Such a card is not trying to run, and its status says why: it has no `queue_reason`."""
 
 
@@ -136,6 +137,8 @@ def wait_of(card: Card, project: Project, name_of: Callable[[str], str]) -> Wait
     run = card.run
     if card.done:
         return None
+    if card.archived:
+        return Wait(Cause.ARCHIVED, f"{'Deleted' if card.deleted else 'Archived'} before it was done")
     if card.closes_itself and card.unmet and not run:
         return _dependency(card, name_of)
     if card.hold:

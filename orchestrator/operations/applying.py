@@ -1,65 +1,96 @@
 """Applying a project file: atomic, idempotent, and the whole truth for the project's settings."""
 
-from graphlib import TopologicalSorter
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import structs
 
 from events.config import Gate, ProjectConfig, RepositoryConfig
-from events.errors import HelixError
-from events.projects import ProjectConfigured
+from events.errors import Forbidden, HelixError
 from orchestrator.autopilot.pricing import has_agent_gate, refuse_unpriced
-from orchestrator.domain.budget import review_card_budget
-from orchestrator.domain.card import Card, Lane, Step
+from orchestrator.domain.card import Lane, Step
 from orchestrator.domain.drafts import Draft
-from orchestrator.domain.filing import add_card
+from orchestrator.domain.ids import agent_id
 from orchestrator.domain.project import Project
 from orchestrator.git.repository import open_repository
+from orchestrator.operations import access, rehearsal
+from orchestrator.operations.configuring import configure, seed
 from orchestrator.operations.engine import Transaction
-from orchestrator.operations.registry import Call, operation
+from orchestrator.operations.naming import in_reach
+from orchestrator.operations.registry import Call, shared
 from orchestrator.operations.views import Json
+from orchestrator.project_file.powers import commands_in
 from orchestrator.project_file.reading import read_project_file
 from orchestrator.projections import queries
-from orchestrator.projections.tables import Chore
+from orchestrator.projections.board import SqlBoard
 from orchestrator.stacks import usual_check
 
 
-@operation
-def apply(call: Call, text: str, source: str, folder: str, installed: tuple[str, ...] = ()) -> Json:
-    """`installed` names the vendors' CLIs that the caller has."""
-    file = read_project_file(text, source=source, folder=Path(folder))
+class _Rehearsal(Exception):
+    """Rolls a dry run's transaction back."""
+
+
+@shared
+def apply(
+    call: Call,
+    text: str,
+    source: str,
+    folder: str,
+    installed: tuple[str, ...] = (),
+    fetched: bool = False,
+    consent: bool = False,
+    dry_run: bool = False,
+) -> Json:
+    """`installed` names the vendors' CLIs that the caller has.
+
+    A file that was `fetched` from a URL reads no local file, and runs no command without `consent`.
+    """
+    file = read_project_file(text, source=source, folder=Path(folder), local_files=call.owner and not fetched)
     with call.engine.read() as board:
-        config = _with_repositories_checked(file.config, queries.project_named(board, file.config.name))
-    config = _with_a_reviewer(config, installed)
-    with call.engine.write() as transaction:
-        existing = queries.project_named(transaction.board, config.name)
-        project = _configure(transaction, existing, config, call.actor)
-        added = _seed(transaction, project, file.tasks, call.actor) if file.tasks else 0
-    return {
+        before = _existing(board, file.config.name)
+    if not call.owner:
+        _check_a_member_may(file.config, before)
+    if fetched and not consent and not dry_run:
+        _ask_for_consent(file.config, source)
+    config = _with_a_reviewer(_with_repositories_checked(file.config, before), installed)
+    notices = [*file.notices, *_verify_notices(config)]
+    with suppress(_Rehearsal), call.engine.write() as transaction:
+        result = _apply(call, transaction, config, file.tasks, notices, dry_run)
+        if dry_run:
+            raise _Rehearsal
+    return result
+
+
+def _apply(
+    call: Call,
+    transaction: Transaction,
+    config: ProjectConfig,
+    tasks: tuple[Draft, ...],
+    notices: list[str],
+    dry_run: bool,
+) -> Json:
+    existing = _existing(transaction.board, config.name)
+    was = existing.config if existing else None
+    if was:
+        organization_id = was.organization_id
+    else:
+        organization_id = access.organization_for_a_project(transaction, call.organization, call.actor).id
+    config = structs.replace(config, organization_id=organization_id)
+    project = configure(transaction, existing, config, call.actor)
+    added = seed(transaction, project, tasks, call.actor) if tasks else []
+    result = {
         "project_id": project.id,
         "name": config.name,
-        "created": existing is None,
-        "cards_added": added,
-        "notices": [*file.notices, *_verify_notices(config), *_review_notices(project)],
+        "created": not existing,
+        "agent_app_id": agent_id(project.id, config.agents[0].name),
+        "cards_added": len(added),
+        "notices": [*notices, *_review_notices(project)],
         "stops": _stops(project),
     }
-
-
-def _with_repositories_checked(config: ProjectConfig, existing: Project | None) -> ProjectConfig:
-    """With no branch named, the base is the one that was checked out at the first apply."""
-    known = (
-        {repository.url: repository.branch for repository in existing.config.repositories} if existing else {}
-    )
-    repositories = []
-    for given in config.repositories:
-        repository = open_repository(given.url)
-        url = str(repository.path)
-        branch = given.branch or known.get(url) or repository.current_branch()
-        if not branch:
-            raise HelixError(f"{url} has no branch checked out", "name the base in `repository.branch`")
-        repository.tip(branch)
-        repositories.append(RepositoryConfig(url, branch))
-    return structs.replace(config, repositories=tuple(repositories))
+    if dry_run:
+        result["changes"] = rehearsal.changes(was, config)
+        result["order"] = list(rehearsal.pull_order(transaction, project, added))
+    return result
 
 
 def _with_a_reviewer(config: ProjectConfig, installed: tuple[str, ...]) -> ProjectConfig:
@@ -70,60 +101,66 @@ def _with_a_reviewer(config: ProjectConfig, installed: tuple[str, ...]) -> Proje
     return structs.replace(config, approvals=structs.replace(config.approvals, reviewer=reviewer))
 
 
-def _configure(
-    transaction: Transaction, existing: Project | None, config: ProjectConfig, actor: str
-) -> Project:
-    if existing is None:
-        project_id = transaction.new_id("prj")
-        transaction.append(project_id, 1, project_id, ProjectConfigured(config), actor)
-        return transaction.board.project(project_id)
-    if config != existing.config:
-        _check_no_work_is_stranded(transaction, existing, config)
-        if config.budget != existing.config.budget:
-            present = queries.cards_of(transaction.board, existing.id)
-            agents = [card.agent for card in present if not card.done]
-            refuse_unpriced(config, agents, "the agent of an unfinished card")
-        transaction.record(existing, [ProjectConfigured(config)], actor)
-        for card in queries.needing(transaction.board, Chore.BUDGET):
-            if card.project_id == existing.id:
-                transaction.record(card, review_card_budget(card, config.budget), actor, transaction.last)
-    return existing
+def _review_notices(project: Project) -> list[str]:
+    if not has_agent_gate(project.config):
+        return []
+    reviewer, builder = project.agent_name(project.config.approvals.reviewer), project.agent_name("")
+    whose = "its own work, in a fresh conversation" if reviewer == builder else f"the work of {builder}"
+    return [f"at an `agent` gate, {reviewer} reviews {whose}; after two rejections a person decides"]
 
 
-def _check_no_work_is_stranded(transaction: Transaction, project: Project, config: ProjectConfig) -> None:
-    """A repository that has moved may be named anew. One that is still there must hold no work."""
-    left = {r.url for r in project.config.repositories} - {r.url for r in config.repositories}
-    if not any(Path(url).exists() for url in left):
-        return
-    for card in queries.cards_of(transaction.board, project.id):
-        if card.run or card.stale_tree or (card.begun and not card.done):
-            raise HelixError(
-                f"the project cannot leave {left.pop()} while card {card.label} has a worktree there",
-                f"with the service up, let it finish or run `helix spectask move {card.number} backlog`",
-            )
+def _existing(board: SqlBoard, name: str) -> Project | None:
+    """Leaving out -o must not make a second project, which would pay for every card again."""
+    namesakes = in_reach(board, queries.projects_named(board, name))
+    if len(namesakes) > 1:
+        raise HelixError(f'several organisations have a project "{name}"', "say which with -o")
+    return namesakes[0] if namesakes else None
 
 
-def _seed(transaction: Transaction, project: Project, tasks: tuple[Draft, ...], actor: str) -> int:
-    """Adds the tasks that have no card yet, each numbered by its place in the file."""
-    present = queries.cards_of(transaction.board, project.id)
-    by_key = {card.key: card for card in present if card.key}
-    in_file = {task.key for task in tasks}
-    # A task that has gained or lost its key is still the same card.
-    by_name = {card.name: card for card in present if not card.key or card.key not in in_file}
-    cards: dict[str, Card] = {}
-    new: dict[str, tuple[int, Draft]] = {}
-    first = transaction.board.next_number()
-    for task in tasks:
-        if card := by_key.get(task.key) or by_name.pop(task.title, None):
-            cards[task.key or task.title] = card
-        else:
-            new[task.key or task.title] = (first + len(new), task)
-    order = TopologicalSorter({name: task.depends_on for name, (_, task) in new.items()}).static_order()
-    for name in (name for name in order if name in new):
-        number, task = new[name]
-        dependencies = [cards[other] for other in task.depends_on]
-        cards[name] = add_card(transaction, project, task, actor, number=number, dependencies=dependencies)
-    return len(new)
+def _check_a_member_may(config: ProjectConfig, existing: Project | None) -> None:
+    """A path or a command would reach all that the service can, other organisations' repositories too."""
+    known = existing.config if existing else ProjectConfig(config.name)
+    paths = {where.url for where in config.repositories} - {where.url for where in known.repositories}
+    commands = [
+        name for name, command in commands_in(config).items() if commands_in(known).get(name) != command
+    ]
+    if paths or commands:
+        raise Forbidden(
+            f"only the owner of this Helix home may set {', '.join(commands) or 'a repository by its path'}",
+            "ask them to apply the file; a member may attach a hosted repository",
+        )
+
+
+def _ask_for_consent(config: ProjectConfig, source: str) -> None:
+    if commands := commands_in(config):
+        shown = "".join(
+            f"\n  {name}: " + text.strip().replace("\n", "\n    | ") for name, text in commands.items()
+        )
+        raise HelixError(
+            f"{source} would run these commands on this machine:{shown}", "if you trust them, add --yes"
+        )
+
+
+def _with_repositories_checked(config: ProjectConfig, existing: Project | None) -> ProjectConfig:
+    """With no branch named, the base is the one that was checked out at the first apply.
+
+    Hosted repositories are attached through the API, not the file, and so they stay.
+    """
+    known = {where.url: where for where in existing.config.repositories} if existing else {}
+    repositories: dict[str, RepositoryConfig] = {}
+    for given in config.repositories:
+        repository = open_repository(given.url)
+        url = str(repository.path)
+        was = known.get(url, RepositoryConfig(url))
+        branch = given.branch or was.branch or repository.current_branch()
+        if not branch:
+            raise HelixError(f"{url} has no branch checked out", "name the base in `repository.branch`")
+        if url in repositories:
+            raise HelixError(f"{url} is listed twice under `repositories`")
+        repository.tip(branch)
+        repositories[url] = structs.replace(was, branch=branch)
+    hosted = [where for url, where in known.items() if where.id and url not in repositories]
+    return structs.replace(config, repositories=(*repositories.values(), *hosted))
 
 
 def _verify_notices(config: ProjectConfig) -> list[str]:
@@ -132,14 +169,6 @@ def _verify_notices(config: ProjectConfig) -> list[str]:
     if check := usual_check(Path(config.repositories[0].url)):
         return [f"`verify` is not set, so work must pass the usual check before it lands: {check}"]
     return ["`verify` is not set and no usual check was found, so approved work lands unchecked"]
-
-
-def _review_notices(project: Project) -> list[str]:
-    if not has_agent_gate(project.config):
-        return []
-    reviewer, builder = project.agent_name(project.config.approvals.reviewer), project.agent_name("")
-    whose = "its own work, in a fresh conversation" if reviewer == builder else f"the work of {builder}"
-    return [f"at an `agent` gate, {reviewer} reviews {whose}; after two rejections a person decides"]
 
 
 def _stops(project: Project) -> list[str]:

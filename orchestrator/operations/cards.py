@@ -1,57 +1,99 @@
-"""Operations that change a card. Each gives the card as it then stands."""
+"""Operations that drive a card through its stages. Each gives the card as it then stands."""
 
 import time
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
+from events.errors import HelixError
 from events.event import Event
-from orchestrator.autopilot.pricing import refuse_unpriced
-from orchestrator.domain import commands
+from events.values import Branching, Status
+from orchestrator.domain import commands, editing
 from orchestrator.domain.card import Card, Step
 from orchestrator.domain.drafts import Draft
 from orchestrator.domain.filing import add_card
 from orchestrator.domain.project import Project
+from orchestrator.git.repository import checked_ref_name, open_repository
+from orchestrator.operations import access, uploads
 from orchestrator.operations.engine import NO_SERVICE
-from orchestrator.operations.naming import find_card, find_project
-from orchestrator.operations.registry import Call, operation
+from orchestrator.operations.naming import find_agent, find_card, find_dependencies, find_project
+from orchestrator.operations.registry import Call, shared
 from orchestrator.operations.views import Json, card_view
 
 STOP_WAIT_SECONDS = 20
 
 
-@operation
+@shared
 def create(
-    call: Call, draft: Draft, project: str | None = None, start: bool = False, now: bool = False
+    call: Call,
+    draft: Draft,
+    project: str | None = None,
+    start: bool = False,
+    now: bool = False,
+    assignee: str = "",
+    files: tuple[uploads.Upload, ...] = (),
 ) -> Json:
-    with call.engine.read() as board:
-        project_id = find_project(board, project, call.folder).id
-    with call.engine.write() as transaction:
-        board = transaction.board
-        owner = board.project(project_id)
-        refuse_unpriced(owner.config, [draft.agent], "this card's agent", "name another agent")
-        dependencies = [find_card(board, reference) for reference in draft.depends_on]
-        card = add_card(transaction, owner, draft, call.actor, dependencies=dependencies)
-        if start:
-            transaction.record(card, commands.start(card, owner, now=now), call.actor)
-    return _view(call, card)
+    """Attachments come with the card, so that one which is pulled at once does not begin without them."""
+    if draft.tracking or draft.errand or draft.key:
+        raise HelixError("a new card cannot have a key, or be the autopilot's")
+    with uploads.stored(call.engine, files) as attachments:
+        with call.engine.read() as board:
+            found = find_project(board, project, call.folder)
+        if draft.branching:
+            _check_branches(found, draft.branching)
+        with call.engine.write() as transaction:
+            board = transaction.board
+            owner = board.project(found.id)
+            draft = replace(draft, agent=draft.agent and find_agent(owner, draft.agent))
+            dependencies = find_dependencies(board, draft.depends_on)
+            card = add_card(transaction, owner, draft, call.actor, dependencies=dependencies)
+            events = editing.attach(card, attachments)
+            if assignee:
+                user = access.find_member(board, owner.config.organization_id, assignee, call.user)
+                events += editing.assign(card, user)
+            transaction.record(
+                card, events + (commands.start(card, owner, now=now) if start else []), call.actor
+            )
+    return settled_view(call, card)
 
 
-@operation
+def _check_branches(project: Project, branching: Branching) -> None:
+    if branching.prefix:
+        checked_ref_name(f"{branching.prefix[:200]}-1")
+    commands.check_length("branch prefix", branching.prefix, 100)
+    for branch in filter(None, (branching.base, branching.start)):
+        if not project.config.repositories:
+            raise HelixError(f"the project has no repository, and so no branch {branch}")
+        open_repository(project.config.repositories[0].url).tip(branch)
+
+
+@shared
 def start(call: Call, card: str, now: bool = False) -> Json:
-    return _command(call, card, lambda found, project: commands.start(found, project, now=now))
+    return run_command(call, card, lambda found, project: commands.start(found, project, now=now))
 
 
-@operation
+@shared
+def start_failed(call: Call, project: str | None = None, now: bool = False) -> list[Json]:
+    with call.engine.write() as transaction:
+        found = find_project(transaction.board, project, call.folder)
+        failed = transaction.board.in_status(found.id, (Status.SPEC_FAILED, Status.IMPLEMENTATION_FAILED))
+        for card in failed:
+            transaction.record(card, commands.start(card, found, now=now), call.actor)
+    return [settled_view(call, card) for card in failed]
+
+
+@shared
 def stop(call: Call, card: str) -> Json:
-    return _command(call, card, lambda found, _: commands.stop(found))
+    return run_command(call, card, lambda found, _: commands.stop(found))
 
 
-@operation
+@shared
 def move(call: Call, card: str, target: str) -> Json:
     status = commands.parse_status(target)
-    return _command(call, card, lambda found, _: commands.move(found, status))
+    return run_command(call, card, lambda found, _: commands.move(found, status))
 
 
-@operation
+@shared
 def judge(
     call: Call,
     card: str,
@@ -60,32 +102,41 @@ def judge(
     comments: str = "",
     changes: tuple[str, ...] = (),
 ) -> Json:
+    return judge_all(call, (card,), implementation, approved, comments, changes)[0]
+
+
+@shared
+def judge_all(
+    call: Call,
+    cards: tuple[str, ...],
+    implementation: bool = False,
+    approved: bool = True,
+    comments: str = "",
+    changes: tuple[str, ...] = (),
+) -> list[Json]:
+    """If one card cannot be judged, none is."""
     gate = Step.WORK_GATE if implementation else Step.SPEC_GATE
-    return _command(
-        call,
-        card,
-        lambda found, _: commands.judge(found, gate, approved=approved, comments=comments, changes=changes),
-    )
+    with call.engine.write() as transaction:
+        found = {card.id: card for card in (find_card(transaction.board, reference) for reference in cards)}
+        for card in found.values():
+            verdict = commands.judge(card, gate, approved=approved, comments=comments, changes=changes)
+            transaction.record(card, verdict, call.actor)
+    return [settled_view(call, card) for card in found.values()]
 
 
-def _command(call: Call, reference: str, rule: Callable[[Card, Project], list[Event]]) -> Json:
+def run_command(call: Call, reference: str, rule: Callable[[Card, Project], list[Event]]) -> Json:
     with call.engine.write() as transaction:
         card = find_card(transaction.board, reference)
         transaction.record(card, rule(card, transaction.board.project(card.project_id)), call.actor)
-    return _view(call, _once_stopped(call, card))
+    return settled_view(call, card)
 
 
-def _once_stopped(call: Call, card: Card) -> Card:
+def settled_view(call: Call, card: Card) -> Json:
     """A command that ends a run returns when the run's processes are gone."""
-    trouble = call.engine.trouble()
-    deadline = time.monotonic() + (0 if trouble is NO_SERVICE else STOP_WAIT_SECONDS)
+    deadline = time.monotonic() + (0 if call.engine.trouble() is NO_SERVICE else STOP_WAIT_SECONDS)
     while card.run and card.run.stopping and time.monotonic() < deadline:
         time.sleep(0.02)
         with call.engine.read() as board:
             card = board.card(card.id)
-    return card
-
-
-def _view(call: Call, card: Card) -> Json:
     with call.engine.read() as board:
         return card_view(board, card, call.engine.trouble())

@@ -1,9 +1,11 @@
 """The one write path: load, decide, schedule, append and project, in one transaction."""
 
+import copy
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+from msgspec import Struct
 from ulid import ULID
 
 from events import log
@@ -34,6 +36,13 @@ def new_id(prefix: str) -> str:
     return f"{prefix}_{ULID()}".lower()
 
 
+class Live(Struct):
+    """What a follower of the log in this process can watch without asking the database."""
+
+    position: int = 0
+    closing: bool = False
+
+
 class Transaction(Decision):
     board: SqlBoard
 
@@ -52,7 +61,9 @@ class Engine:
         self.trouble: Callable[[], Wait | None] = lambda: NO_SERVICE
         """What keeps workers from their work at present. It is not in the log."""
         self.committed: Callable[[Sequence[Recorded]], None] = lambda batch: None
+        self.live = Live()
         self._short_of_workers: list[str] = []
+        self._scope: tuple[frozenset[str] | None, str] = (None, "")
         try:
             self._prepare()
         except BaseException:
@@ -68,17 +79,26 @@ class Engine:
                 tables.recreate(db)
                 rebuild.project(db, db)
 
+    def scoped(self, visible: frozenset[str] | None, preferred: str) -> "Engine":
+        """For one call, in which names find only what is in these organisations."""
+        scoped = copy.copy(self)
+        scoped._scope = (visible, preferred)
+        return scoped
+
+    def preferring(self, organization: str) -> "Engine":
+        return self.scoped(self._scope[0], organization)
+
     @contextmanager
     def read(self) -> Iterator[SqlBoard]:
         with self.database.reading() as db:
-            yield SqlBoard(db)
+            yield SqlBoard(db, *self._scope)
 
     @contextmanager
     def write(self, *, pull: bool = True) -> Iterator[Transaction]:
         """Nothing is stored if the block raises. `pull=False` is for events that can free no slot."""
         with self.database.writing() as db:
             position, at = log.head(db)
-            board = SqlBoard(db)
+            board = SqlBoard(db, *self._scope)
             # Times never fall as positions rise, even if the clock is set back.
             transaction = Transaction(board, now=max(self.clock(), at), position=position, new_id=self.new_id)
             yield transaction
@@ -89,7 +109,8 @@ class Engine:
                 log.append(db, transaction.recorded)
                 board.flush()
                 db.commit()
-            self._short_of_workers = short
+                self.live.position = transaction.position
+            self._short_of_workers[:] = short
         if transaction.recorded:
             self.committed(transaction.recorded)
 

@@ -7,13 +7,13 @@ from events.errors import HelixError
 from events.event import TYPES
 from orchestrator.operations.moments import Moment
 from orchestrator.operations.naming import find_card, find_project
-from orchestrator.operations.registry import Call, operation
+from orchestrator.operations.registry import Call, shared
 from orchestrator.operations.views import Json, event_view
 
 PAGE = 1000
 
 
-@operation
+@shared
 def events(
     call: Call,
     project: str | None = None,
@@ -44,10 +44,11 @@ def events(
                 limit=PAGE,
             )
         )
+        seen = [recorded for recorded in page if board.may_see_project(recorded.project_id)]
     more = len(page) == PAGE
     ended = until and (until.at < call.engine.clock() if until.position is None else until.position <= head)
     return {
-        "events": [event_view(recorded) for recorded in page],
+        "events": [event_view(recorded) for recorded in seen],
         "position": page[-1].position if more else max(last, after),
         "more": more,
         "ended": bool(ended),

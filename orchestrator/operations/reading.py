@@ -1,50 +1,45 @@
 """Queries on the present. They change nothing."""
 
 from events.errors import HelixError
-from events.values import Status
 from orchestrator.domain import commands
 from orchestrator.domain.card import Card
+from orchestrator.domain.times import stamp
 from orchestrator.git.repository import open_repository
+from orchestrator.operations.listing import NO_FILTERS, Filters, listed
 from orchestrator.operations.naming import find_card, find_project
 from orchestrator.operations.progress import progress_view
-from orchestrator.operations.registry import Call, operation
+from orchestrator.operations.registry import Call, shared
 from orchestrator.operations.tracking_view import tracking_view
-from orchestrator.operations.views import Json, card_view, project_view, sandbox_state
-from orchestrator.projections import queries
-from orchestrator.projections.board import SqlBoard
+from orchestrator.operations.views import Json, card_view, project_view
+
+_LONG_TEXTS = (
+    "description",
+    "original_prompt",
+    "requirements_spec",
+    "technical_design",
+    "implementation_plan",
+)
 
 
-def _cards(
-    call: Call, board: SqlBoard, project_id: str, status: str | None, labels: tuple[str, ...]
-) -> list[Json]:
-    if status and status not in set(Status):
-        raise HelixError(f'"{status}" is not a status', f"use one of: {', '.join(Status)}")
-    trouble = call.engine.trouble()
-    return [
-        card_view(board, card, trouble) | {"sandbox_state": sandbox_state(card, trouble)}
-        for card in queries.cards_of(board, project_id, [Status(status)] if status else [])
-        if all(label in card.labels for label in labels)
-    ]
-
-
-@operation
-def cards(
-    call: Call, project: str | None = None, status: str | None = None, labels: tuple[str, ...] = ()
-) -> list[Json]:
+@shared
+def cards(call: Call, project: str | None = None, filters: Filters = NO_FILTERS) -> list[Json]:
     with call.engine.read() as board:
-        return _cards(call, board, find_project(board, project, call.folder).id, status, labels)
+        return list(listed(call, board, find_project(board, project, call.folder).id, filters))
 
 
-@operation
-def board(
-    call: Call, project: str | None = None, status: str | None = None, labels: tuple[str, ...] = ()
-) -> Json:
+@shared
+def board(call: Call, project: str | None = None, filters: Filters = NO_FILTERS) -> Json:
+    """For a terminal, which has no use for the long texts."""
     with call.engine.read() as board:
         found = find_project(board, project, call.folder)
-        return {"project": project_view(found), "cards": _cards(call, board, found.id, status, labels)}
+        cards = list(listed(call, board, found.id, filters))
+    for card in cards:
+        for key in _LONG_TEXTS:
+            del card[key]
+    return {"project": project_view(found), "cards": cards, "now": stamp(call.engine.clock())}
 
 
-@operation
+@shared
 def card(call: Call, card: str) -> Json:
     with call.engine.read() as board:
         found = find_card(board, card)
@@ -55,19 +50,19 @@ def card(call: Call, card: str) -> Json:
             ]
         if found.kept_refs:
             view["kept_refs"] = found.kept_refs
-        if found.begun and not found.done:
+        if found.begun and not found.archived and (found.keep_alive or not found.done):
             view["worktree"] = str(call.engine.home.worktree(found.id))
         return view
 
 
-@operation
+@shared
 def progress(call: Call, card: str) -> Json:
     with call.engine.read() as board:
         found = find_card(board, card)
     return progress_view(found, max(call.engine.clock(), found.updated_at))
 
 
-@operation
+@shared
 def diff(call: Call, card: str, stat: bool = False, binary: bool = False) -> bytes:
     """Bytes, since files need not be UTF-8. JSON carries them as base64."""
     with call.engine.read() as board:

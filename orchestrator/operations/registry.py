@@ -8,7 +8,8 @@ from typing import Any, TypeVar, get_type_hints
 
 import msgspec
 
-from events.errors import HelixError
+from events.errors import Forbidden, HelixError, NotFound
+from orchestrator.operations.access import Identity
 from orchestrator.operations.engine import Engine
 
 
@@ -17,12 +18,27 @@ class Call(msgspec.Struct):
     actor: str
     folder: str | None = None
     """Where the caller stands, which may tell the project."""
+    organization: str = ""
+    owner: bool = True
+
+    @classmethod
+    def by(
+        cls, engine: Engine, caller: Identity, organization: str = "", folder: str | None = None
+    ) -> "Call":
+        owner = caller.organizations is None
+        scoped = engine.scoped(caller.organizations, organization)
+        return cls(scoped, f"user:{caller.user}", folder if owner else None, organization, owner)
+
+    @property
+    def user(self) -> str:
+        return self.actor.removeprefix("user:")
 
 
 class Request(msgspec.Struct, forbid_unknown_fields=True):
     arguments: msgspec.Raw
     user: str
     folder: str | None = None
+    organization: str = ""
     indent: bool = False
 
 
@@ -30,9 +46,19 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPERATIONS: dict[str, Callable[..., Any]] = {}
 
 
+_SHARED: set[Callable[..., Any]] = set()
+
+
 def operation(function: F) -> F:
+    """One that only the home's owner may call."""
     _OPERATIONS[f"{function.__module__.rpartition('.')[2]}.{function.__name__}"] = function
     return function
+
+
+def shared(function: F) -> F:
+    """One that members may call too. It must find what it works on through `naming`."""
+    _SHARED.add(function)
+    return operation(function)
 
 
 @cache
@@ -41,7 +67,7 @@ def _find(name: str) -> tuple[Callable[..., Any], type[msgspec.Struct]]:
     if module.isidentifier() and importlib.util.find_spec(f"{__package__}.{module}"):
         importlib.import_module(f"{__package__}.{module}")
     if name not in _OPERATIONS:
-        raise HelixError(f"there is no operation {name}", "restart `helix serve` if you have upgraded Helix")
+        raise NotFound(f"there is no operation {name}", "restart `helix serve` if you have upgraded Helix")
     function = _OPERATIONS[name]
     hints = get_type_hints(function)
     _, *parameters = inspect.signature(function).parameters.values()
@@ -51,14 +77,16 @@ def _find(name: str) -> tuple[Callable[..., Any], type[msgspec.Struct]]:
     return function, msgspec.defstruct("Arguments", fields, kw_only=True, forbid_unknown_fields=True)
 
 
-def perform(engine: Engine, name: str, body: bytes) -> bytes:
-    """Takes a `Request` as JSON, and gives the operation's result as JSON."""
+def perform(engine: Engine, name: str, body: bytes, caller: Identity | None = None) -> bytes:
+    """Takes a `Request` as JSON, and gives the result as JSON. With no key's `caller`, it is the owner."""
     function, signature = _find(name)
+    if caller and caller.organizations is not None and function not in _SHARED:
+        raise Forbidden("only the owner of this Helix home may do that")
     try:
         request = msgspec.json.decode(body, type=Request)
         arguments = msgspec.json.decode(request.arguments, type=signature)
-    except (msgspec.DecodeError, UnicodeError) as error:
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise HelixError(f"the request is not valid: {error}") from None
-    call = Call(engine, f"user:{request.user}", request.folder)
+    call = Call.by(engine, caller or Identity(request.user), request.organization, request.folder)
     result = msgspec.json.encode(function(call, **msgspec.structs.asdict(arguments)))
     return msgspec.json.format(result) if request.indent else result

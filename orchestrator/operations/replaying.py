@@ -9,7 +9,7 @@ from orchestrator.domain.memory import MemoryBoard
 from orchestrator.domain.times import stamp
 from orchestrator.operations.moments import Moment
 from orchestrator.operations.naming import find_card, find_project
-from orchestrator.operations.registry import Call, operation
+from orchestrator.operations.registry import Call, shared
 from orchestrator.operations.timeline import timeline
 from orchestrator.operations.transcripts import runs
 from orchestrator.operations.views import Json, card_view, project_view
@@ -56,20 +56,20 @@ def _past(call: Call, board: SqlBoard, project: str | None, moment: Moment) -> P
     return past
 
 
-@operation
+@shared
 def cards(call: Call, at: Moment, project: str | None = None) -> list[Json]:
     with call.engine.read() as board:
         return _past(call, board, project, at).card_views()
 
 
-@operation
+@shared
 def board(call: Call, at: Moment, project: str | None = None) -> Json:
     with call.engine.read() as board:
         past = _past(call, board, project, at)
         return past.moment_view() | {"project": past.project_view(), "cards": past.card_views()}
 
 
-@operation
+@shared
 def changes(call: Call, start: Moment, end: Moment | None = None, project: str | None = None) -> Json:
     with call.engine.read() as board:
         past = _past(call, board, project, start)
@@ -98,7 +98,7 @@ def _state(card: Json) -> Json:
     return {"status": card["status"], "queue_reason": card.get("queue_reason")}
 
 
-@operation
+@shared
 def life(call: Call, card: str) -> Json:
     with call.engine.read() as board:
         found = find_card(board, card)

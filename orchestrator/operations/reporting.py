@@ -12,7 +12,7 @@ from orchestrator.domain.times import stamp
 from orchestrator.domain.waits import Cause, first_line
 from orchestrator.operations.moments import Moment
 from orchestrator.operations.naming import find_projects
-from orchestrator.operations.registry import Call, operation
+from orchestrator.operations.registry import Call, shared
 from orchestrator.operations.views import Json, usage_view
 from orchestrator.operations.why import Inquiry
 from orchestrator.projections import queries
@@ -26,6 +26,7 @@ WORST_FIRST = (
     Cause.AGENT_PAUSED,
     Cause.BUDGET,
     Cause.FAILED,
+    Cause.ARCHIVED,
     Cause.CHECKOUT,
     Cause.GATE,
     Cause.HELD,
@@ -36,7 +37,7 @@ _OPEN = [status for status in Status if status is not Status.DONE]
 MOST_COUNTED = 1000
 
 
-@operation
+@shared
 def attention(call: Call, project: str | None = None) -> list[Json]:
     """All that needs a person, worst first."""
     with call.engine.read() as board:
@@ -74,6 +75,8 @@ def _needs(inquiry: Inquiry, project: Project, open_cards: list[Card]) -> Iterat
             groups[
                 wait.cause, card.id if alone else "" if wait.cause is Cause.NO_SERVICE else wait.text
             ].append(card)
+    for gone in (card for card in map(inquiry.board.card, list(dependents)) if card.archived):
+        groups[Cause.ARCHIVED, gone.id].append(gone)
     for (cause, _), members in groups.items():
         first = min(members, key=lambda card: card.since)
         remedy = remedy_for(first, cause)
@@ -100,7 +103,7 @@ def _downstream(members: list[Card], dependents: dict[str, list[Card]]) -> int:
     return len(seen) - len(members)
 
 
-@operation
+@shared
 def report(call: Call, since: Moment, project: str | None = None) -> list[Json]:
     """For each project: what landed and failed since then, what waits now, and what it all cost."""
     with call.engine.read() as board:

@@ -34,7 +34,7 @@ def project_here(call: Call, transaction: Transaction, reference: str | None) ->
         return found
     config = config_on_the_fly(call)
     names = (config.name if number == 1 else f"{config.name}-{number}" for number in itertools.count(1))
-    config = replace(config, name=next(name for name in names if not queries.project_named(board, name)))
+    config = replace(config, name=next(name for name in names if not queries.projects_named(board, name)))
     project_id = transaction.new_id("prj")
     transaction.append(project_id, 1, project_id, ProjectConfigured(config), call.actor)
     return board.project(project_id)

@@ -5,13 +5,13 @@ import codecs
 from events import cards, log
 from orchestrator.domain.times import stamp
 from orchestrator.operations.naming import find_card
-from orchestrator.operations.registry import Call, operation
+from orchestrator.operations.registry import Call, shared
 from orchestrator.operations.views import Json, usage_view, wait_now
 
 PIECE_BYTES = 1 << 20
 
 
-@operation
+@shared
 def runs(call: Call, card: str) -> Json:
     """The card's runs, oldest first, and why no run is under way if none is."""
     found_runs: dict[str, Json] = {}
@@ -45,7 +45,7 @@ def runs(call: Call, card: str) -> Json:
     }
 
 
-@operation
+@shared
 def piece(call: Call, card: str, run: str, offset: int = 0, raw: bool = False) -> Json:
     """Text from a byte offset, and the offset to ask for next."""
     with call.engine.read() as board:

@@ -1,13 +1,17 @@
 """Cards, projects and events as JSON. A card's keys are those of the Helix board's tasks, and a few more."""
 
+from pathlib import PurePath
 from typing import Any
 
 import msgspec
 
+from events.config import RepositoryConfig
 from events.event import Recorded
 from events.values import Stage, Usage
 from orchestrator.domain.board import State
 from orchestrator.domain.card import Card, Lane
+from orchestrator.domain.ids import actor_id, agent_id, repository_id, user_id
+from orchestrator.domain.naming import folder_name
 from orchestrator.domain.project import Project
 from orchestrator.domain.status import COLUMNS, status_of
 from orchestrator.domain.summaries import summary
@@ -41,10 +45,13 @@ def usage_view(usage: Usage) -> Json:
 
 
 def card_view(board: State, card: Card, trouble: Wait | None = None) -> Json:
-    status, spec = status_of(card), card.spec
+    status, spec, project = status_of(card), card.spec, board.project(card.project_id)
+    creator = actor_id(card.created_by)
     view: Json = {
         "id": card.id,
         "project_id": card.project_id,
+        "user_id": creator,
+        "organization_id": project.config.organization_id,
         "task_number": card.number,
         "name": card.name,
         "description": card.description,
@@ -60,7 +67,13 @@ def card_view(board: State, card: Card, trouble: Wait | None = None) -> Json:
         "just_do_it_mode": card.just_do_it,
         "merged_to_main": card.landed is not None,
         "labels": card.labels,
-        "created_by": card.created_by,
+        "archived": card.archived,
+        "public_design_docs": False,
+        "keep_alive": card.keep_alive,
+        "planning_options": {},
+        "helix_app_id": agent_id(project.id, project.agent_name(card.agent)),
+        "created_by": creator,
+        "status_updated_at": stamp(card.since),
         "created_at": stamp(card.created_at),
         "updated_at": stamp(card.updated_at),
     }
@@ -68,6 +81,14 @@ def card_view(board: State, card: Card, trouble: Wait | None = None) -> Json:
         view["queue_reason"] = reason
     if card.depends_on:
         view["depends_on_ids"] = card.depends_on
+    if card.assignee:
+        view |= {"assignee_id": user_id(card.assignee), "assignee": card.assignee}
+    if branching := card.branching:
+        asked = {"base_branch": branching.base, "branch_prefix": branching.prefix}
+        view |= {key: value for key, value in asked.items() if value}
+        view["branch_mode"] = "existing" if branching.start else "new"
+    if card.notes:
+        view["notes"] = [{"by": note.by, "at": stamp(note.at), "text": note.text} for note in card.notes]
     if card.agent:
         view["agent"] = card.agent
     if card.started or card.done or card.usage.tokens:
@@ -78,6 +99,10 @@ def card_view(board: State, card: Card, trouble: Wait | None = None) -> Json:
 def _progress_keys(card: Card) -> Json:
     keys: Json = {
         "branch_name": card.branch,
+        "design_doc_path": card.spec and folder_name(card, "_"),
+        "planning_session_id": card.begun and session_id(card),
+        "planning_started_by": card.started_by and actor_id(card.started_by),
+        "agent_work_state": card.begun and ("done" if card.done else "working" if card.run else "idle"),
         "usage": card.usage != Usage() and usage_view(card.usage),
         "notices": card.notices,
         "metadata": card.error and {"error": card.error},
@@ -92,9 +117,30 @@ def _progress_keys(card: Card) -> Json:
         keys["run"] = {"id": card.run.id, "stage": card.run.stage, "attempt": card.run.attempt}
     for verdict in card.verdicts:
         name = "spec" if verdict.stage is Stage.SPEC else "implementation"
-        keys[f"{name}_approved_by"] = verdict.approved and verdict.by
+        keys[f"{name}_approved_by"] = verdict.approved and actor_id(verdict.by)
+        keys[f"{name}_approved_by_name"] = verdict.approved and verdict.by.removeprefix("user:")
+        if verdict.stage is Stage.SPEC:
+            said = {"approved": verdict.approved, "comments": verdict.comments, "changes": verdict.changes}
+            keys["spec_approval"] = said | {
+                "approved_by": actor_id(verdict.by),
+                "approved_at": stamp(verdict.at),
+            }
         keys[f"{name}_approved_at"] = verdict.approved and stamp(verdict.at)
     return keys
+
+
+def session_id(card: Card) -> str:
+    """A card has one conversation, which its runs resume."""
+    return card.id.replace("spt_", "ses_")
+
+
+def with_dependencies(board: State, card: Card, view: Json, trouble: Wait | None) -> Json:
+    others = [other for other in map(board.card, card.depends_on) if not other.deleted]
+    return view | {"depends_on": [card_view(board, other, trouble) for other in others]} if others else view
+
+
+def repository_id_of(where: RepositoryConfig) -> str:
+    return where.id or repository_id("code", PurePath(where.url).name.removesuffix(".git"), where.url)
 
 
 def sandbox_state(card: Card, trouble: Wait | None) -> str:
@@ -112,6 +158,17 @@ def project_view(project: Project) -> Json:
         "id": project.id,
         "name": config.name,
         "description": config.description,
+        "user_id": actor_id(project.created_by),
+        "organization_id": config.organization_id,
+        "technologies": config.technologies,
+        "status": "active",
+        "default_repo_id": repository_id_of(repository) if repository else "",
+        "github_repo_url": "",
+        "default_helix_app_id": agent_id(project.id, config.agents[0].name),
+        "guidelines": config.guidelines,
+        "startup_script": config.startup.script,
+        "startup_script_from_yaml": bool(config.startup.script),
+        "metadata": {"board_settings": {"wip_limits": config.limits}},
         "repository": repository and repository.url,
         "default_branch": repository and repository.branch,
         "auto_start_backlog_tasks": config.auto_start,
@@ -124,12 +181,13 @@ def project_view(project: Project) -> Json:
 
 def event_view(recorded: Recorded) -> Json:
     data = msgspec.structs.asdict(recorded.event)
+    data.pop("sha256", None)
     return {
         "position": recorded.position,
         "at": stamp(recorded.at),
         "type": type(recorded.event).__name__,
         "project_id": recorded.project_id,
-        "card_id": None if recorded.stream == recorded.project_id else recorded.stream,
+        "card_id": recorded.stream if recorded.project_id not in ("", recorded.stream) else None,
         "actor": recorded.actor,
         "cause": recorded.cause,
         "summary": summary(recorded.event),

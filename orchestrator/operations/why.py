@@ -11,7 +11,7 @@ from orchestrator.domain.times import stamp
 from orchestrator.domain.waits import Cause, Wait, blocker
 from orchestrator.operations.engine import AUTOPILOT_ONLY
 from orchestrator.operations.naming import find_card
-from orchestrator.operations.registry import Call, operation
+from orchestrator.operations.registry import Call, shared
 from orchestrator.operations.views import Json, wait_now
 from orchestrator.projections import queries
 from orchestrator.projections.board import SqlBoard
@@ -21,7 +21,7 @@ MOST_DEPENDENCIES_FOLLOWED = 5000
 MOST_HOLDERS_DESCRIBED = 20
 
 
-@operation
+@shared
 def explain(call: Call, card: str) -> Json:
     with call.engine.read() as board:
         return Inquiry(board, call.engine.trouble(), call.engine.clock()).explain(find_card(board, card))
@@ -109,7 +109,11 @@ class Inquiry:
             return queries.holders(self.board, card.project_id, wait.lane)
         if wait.cause is Cause.WORKER:
             landing = STAGES.get(card.step) is Stage.LAND
-            running = queries.with_runs(self.board)
+            running = (
+                other
+                for other in queries.with_runs(self.board)
+                if self.board.may_see_project(other.project_id)
+            )
             return [other for other in running if other.run and (other.run.stage is Stage.LAND) == landing]
         landing_card = self.board.project(card.project_id).landing_card
         return [self.board.card(landing_card)] if wait.cause is Cause.LANDING_TURN and landing_card else []

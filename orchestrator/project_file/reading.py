@@ -28,7 +28,7 @@ class ProjectFile(Struct, frozen=True):
     notices: tuple[str, ...]
 
 
-def read_project_file(text: str, *, source: str, folder: Path) -> ProjectFile:
+def read_project_file(text: str, *, source: str, folder: Path, local_files: bool = True) -> ProjectFile:
     """`source` names the file in messages, and paths in it are relative to `folder`."""
     notices: Notices = []
     folder = folder.resolve()
@@ -37,6 +37,8 @@ def read_project_file(text: str, *, source: str, folder: Path) -> ProjectFile:
         spec = document.spec or SpecSection.read(Mapping(1), notices)
         config = _config(_name(document, spec), spec, folder, notices)
         _check_reviewer(spec, config)
+        for task in (task for task in spec.tasks if task.prompt_file and not local_files):
+            raise Problem(task.line("prompt_file"), "this file may not read local files", "use `description`")
         tasks = read_tasks(spec.tasks, config, folder)
         _refuse_unpriced_budget(spec, config, tasks)
     except Problem as problem:

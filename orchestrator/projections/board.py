@@ -7,16 +7,19 @@ import msgspec
 import sqlalchemy as sa
 
 from events.database import StoreError
+from events.directory import STREAM
 from events.values import Status
 from orchestrator.domain.card import Card, title_key
+from orchestrator.domain.directory import Directory
 from orchestrator.domain.project import Project
 from orchestrator.projections import tables
-from orchestrator.projections.tables import CARDS, CONGESTION, DEPENDENCIES, PROJECTS
+from orchestrator.projections.tables import CARDS, CONGESTION, DEPENDENCIES, DIRECTORY, PROJECTS
 
 _ID = sa.bindparam("id", type_=sa.String)
 _CARD = sa.select(CARDS.c.state).where(CARDS.c.id == _ID)
 _OF_PROJECT = sa.select(CARDS.c.id, CARDS.c.state).where(CARDS.c.project_id == _ID)
 _PROJECT = sa.select(PROJECTS.c.state).where(PROJECTS.c.id == _ID)
+_DIRECTORY = sa.select(DIRECTORY.c.state)
 _DEPENDENTS = sa.select(DEPENDENCIES.c.card_id).where(DEPENDENCIES.c.dependency == _ID)
 _SAVE = {table: table.insert().prefix_with("OR REPLACE") for table in tables.TABLES}
 # Steps along the index from each queue to the next, and so never reads a second card of any.
@@ -43,8 +46,14 @@ class DamagedProjection(StoreError):
 class SqlBoard:
     """Loads each card and project at most once, and writes back the changed ones on `flush`."""
 
-    def __init__(self, db: sa.Connection) -> None:
+    def __init__(self, db: sa.Connection, visible: frozenset[str] | None = None, preferred: str = "") -> None:
         self.db = db
+        self.visible = visible
+        """The organisations in which the caller may name things; None for all."""
+        self.preferred = preferred
+        """The organisation that the caller has named, as they typed it."""
+        self._directory: Directory | None = None
+        self._changed_directory: list[dict[str, Any]] = []
         self._projects: dict[str, Project] = {}
         self._cards: dict[str, Card] = {}
         self._changed_projects: dict[str, Project] = {}
@@ -67,6 +76,25 @@ class SqlBoard:
 
     def card(self, card_id: str) -> Card:
         return self._cards.get(card_id) or self._load(card_id, self.db.scalar(_CARD, {"id": card_id}) or "")
+
+    def may_see(self, organization_id: str) -> bool:
+        return self.visible is None or organization_id in self.visible
+
+    def may_see_project(self, project_id: str) -> bool:
+        return self.visible is None or (
+            bool(project_id) and self.project(project_id).config.organization_id in self.visible
+        )
+
+    def directory(self) -> Directory:
+        if self._directory is None:
+            try:
+                self._directory = msgspec.json.decode(self.db.scalar(_DIRECTORY) or "{}", type=Directory)
+            except msgspec.DecodeError as error:
+                raise DamagedProjection(STREAM) from error
+        return self._directory
+
+    def save_directory(self, state: Directory) -> None:
+        self._changed_directory = [{"id": STREAM, "state": msgspec.json.encode(state).decode()}]
 
     def save_project(self, project: Project) -> None:
         self._projects[project.id] = self._changed_projects[project.id] = project
@@ -130,6 +158,7 @@ class SqlBoard:
         self._write(PROJECTS, [tables.project_row(project) for project in self._changed_projects.values()])
         self._changed_projects.clear()
         self._write(DEPENDENCIES, self._dependencies)
+        self._write(DIRECTORY, self._changed_directory)
         self._write(CONGESTION, self._congestion)
 
     def _write(self, table: sa.Table, rows: list[dict[str, Any]]) -> None:

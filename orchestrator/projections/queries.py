@@ -1,6 +1,6 @@
 """Questions that the projections' indexes answer."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import sqlalchemy as sa
 
@@ -10,9 +10,10 @@ from orchestrator.domain.project import Project
 from orchestrator.domain.queues import Queue, queue_of
 from orchestrator.domain.scheduler import Room
 from orchestrator.projections.board import SqlBoard
-from orchestrator.projections.tables import CARDS, CONGESTION, PROJECTS, Chore, values_with
+from orchestrator.projections.tables import CARDS, CONGESTION, PROJECTS, Chore, decode_card, values_with
 
 _c = CARDS.c
+_STATUSES = set(Status)
 _CARDS = sa.select(_c.id, _c.state)
 _RUNS = sa.select(_c.run_stage, sa.func.count()).where(_c.run_stage.is_not(None)).group_by(_c.run_stage)
 _NEXT_WAKE = sa.select(
@@ -31,8 +32,9 @@ def projects(board: SqlBoard, *conditions: sa.ColumnElement[bool]) -> list[Proje
     return [board.project(project_id) for project_id in board.db.scalars(query).all()]
 
 
-def project_named(board: SqlBoard, name: str) -> Project | None:
-    return next(iter(projects(board, PROJECTS.c.name == name)), None)
+def projects_named(board: SqlBoard, name: str) -> list[Project]:
+    """At most one in each organisation."""
+    return projects(board, PROJECTS.c.name == name)
 
 
 def projects_in(board: SqlBoard, repository: str) -> list[Project]:
@@ -47,9 +49,28 @@ def cards_of(board: SqlBoard, project_id: str, statuses: Collection[Status] = ()
     return board.in_status(project_id, statuses or list(Status))
 
 
+def every_card(board: SqlBoard, project_id: str) -> list[Card]:
+    """Also those that are archived or deleted, and errands."""
+    return _cards(board, _c.project_id == project_id)
+
+
+def stream_cards(board: SqlBoard, project_id: str, shelves: Collection[str], sort: str) -> Iterator[Card]:
+    """Reads no further than its caller does, so a page costs the same on any size of board."""
+    order: dict[str, list[sa.SQLColumnExpression[int]]] = {
+        "number": [_c.number],
+        "created": [_c.number.desc()],
+        "updated": [_c.updated_at.desc(), _c.number],
+    }
+    # With several statuses, the concatenation keeps the planner on the index that is already in order.
+    status = _c.status if len(shelves) == 1 else _c.status + ""
+    query = sa.select(_c.state).where(_c.project_id == project_id, status.in_(shelves)).order_by(*order[sort])
+    with board.db.scalars(query) as states:
+        yield from map(decode_card, states)
+
+
 def status_counts(board: SqlBoard, project_id: str) -> dict[Status, int]:
     query = sa.select(_c.status, sa.func.count()).where(_c.project_id == project_id).group_by(_c.status)
-    return {Status(status): count for status, count in board.db.execute(query) if status}
+    return {Status(status): count for status, count in board.db.execute(query) if status in _STATUSES}
 
 
 def card_numbered(board: SqlBoard, number: int) -> list[Card]:

@@ -44,6 +44,7 @@ class CardRow(SQLModel, table=True):
     __tablename__ = "cards"
     __table_args__ = (
         sa.Index("cards_by_number", "number"),
+        sa.Index("cards_by_project", "project_id", "number"),
         sa.Index("cards_by_status", "project_id", "status", "number"),
         _sparse("cards_by_queue", "project_id", "queue", "rank", having="queue"),
         _sparse("cards_by_lane", "project_id", "lane", having="lane"),
@@ -61,6 +62,7 @@ class CardRow(SQLModel, table=True):
     title: str | None
     status: str | None
     """None for a card that is not on the board."""
+    updated_at: int = Field(sa_type=sa.BigInteger)
     lane: str | None
     queue: str | None
     rank: int | None = Field(sa_type=sa.BigInteger)
@@ -89,8 +91,20 @@ class CongestionRow(SQLModel, table=True):
     landing_card: str | None
 
 
-TABLES = [SQLModel.metadata.tables[name] for name in ("projects", "cards", "dependencies", "congestion")]
-PROJECTS, CARDS, DEPENDENCIES, CONGESTION = TABLES
+class DirectoryRow(SQLModel, table=True):
+    __tablename__ = "directory"
+
+    id: str = Field(primary_key=True)
+    state: str
+
+
+TABLES = [
+    SQLModel.metadata.tables[name]
+    for name in ("projects", "cards", "dependencies", "congestion", "directory")
+]
+PROJECTS, CARDS, DEPENDENCIES, CONGESTION, DIRECTORY = TABLES
+ARCHIVED, DELETED = "archived", "deleted"
+"""In place of a status."""
 
 decode_card = msgspec.json.Decoder(Card).decode
 decode_project = msgspec.json.Decoder(Project).decode
@@ -116,8 +130,9 @@ def card_row(card: Card) -> dict[str, Any]:
         "project_id": card.project_id,
         "number": card.number,
         "key": card.key or None,
-        "title": None if card.errand else title_key(card.name),
-        "status": status_of(card).value if card.listed else None,
+        "title": None if card.errand or card.deleted else title_key(card.name),
+        "status": _shelf_of(card),
+        "updated_at": card.updated_at,
         "lane": card.lane and card.lane.value,
         "queue": queue and queue.key,
         "rank": queue and rank_of(card),
@@ -126,6 +141,12 @@ def card_row(card: Card) -> dict[str, Any]:
         "chore": _chore_of(card),
         "state": msgspec.json.encode(card).decode(),
     }
+
+
+def _shelf_of(card: Card) -> str | None:
+    if card.archived:
+        return DELETED if card.deleted else ARCHIVED
+    return status_of(card).value if card.listed else None
 
 
 def _chore_of(card: Card) -> str | None:

@@ -1,0 +1,6 @@
+"""What the service and its thin client must agree on."""
+
+PREFIX = "/api/v1"
+OPERATIONS = f"{PREFIX}/operations"
+SIGNATURE = "Helix-Orchestrator"
+"""A header by which the client tells our answers from those of some other server."""

@@ -1,0 +1,81 @@
+"""Giving a project its settings and its first cards, within a transaction."""
+
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+from events.config import ProjectConfig
+from events.errors import HelixError
+from events.projects import ProjectConfigured
+from orchestrator.autopilot.pricing import refuse_unpriced
+from orchestrator.domain.budget import review_card_budget
+from orchestrator.domain.card import Card
+from orchestrator.domain.drafts import Draft
+from orchestrator.domain.filing import add_card
+from orchestrator.domain.project import Project
+from orchestrator.operations.engine import Transaction
+from orchestrator.projections import queries
+from orchestrator.projections.tables import Chore
+
+
+def configure(
+    transaction: Transaction, existing: Project | None, config: ProjectConfig, actor: str
+) -> Project:
+    if existing is None:
+        project_id = transaction.new_id("prj")
+        transaction.append(project_id, 1, project_id, ProjectConfigured(config), actor)
+        return transaction.board.project(project_id)
+    if config != existing.config:
+        _check_no_work_is_stranded(transaction, existing, config)
+        if config.budget != existing.config.budget:
+            agents = [
+                card.agent for card in queries.cards_of(transaction.board, existing.id) if not card.done
+            ]
+            refuse_unpriced(config, agents, "the agent of an unfinished card")
+        transaction.record(existing, [ProjectConfigured(config)], actor)
+        for card in queries.needing(transaction.board, Chore.BUDGET):
+            if card.project_id == existing.id:
+                transaction.record(card, review_card_budget(card, config.budget), actor, transaction.last)
+    return existing
+
+
+def _check_no_work_is_stranded(transaction: Transaction, project: Project, config: ProjectConfig) -> None:
+    """A repository that has moved may be named anew. One that is still there must hold no work."""
+    left = {r.url for r in project.config.repositories} - {r.url for r in config.repositories}
+    if not any(Path(url).exists() for url in left):
+        return
+    for card in queries.every_card(transaction.board, project.id):
+        if (
+            card.run
+            or card.stale_tree
+            or (card.begun and not card.archived and (card.keep_alive or not card.done))
+        ):
+            raise HelixError(
+                f"the project cannot leave {left.pop()} while card {card.label} has a worktree there",
+                f"with the service up, let it finish or run `helix spectask move {card.number} backlog`",
+            )
+
+
+def seed(transaction: Transaction, project: Project, tasks: tuple[Draft, ...], actor: str) -> list[Card]:
+    """Adds the tasks that have no card yet, each numbered by its place in the file."""
+    present = queries.every_card(transaction.board, project.id)
+    by_key = {card.key: card for card in present if card.key}
+    in_file = {task.key for task in tasks}
+    # A task that has gained or lost its key is still the same card.
+    unkeyed = [card for card in present if not card.errand and (not card.key or card.key not in in_file)]
+    by_name = {card.name: card for card in unkeyed} | {
+        card.first_name: card for card in unkeyed if card.first_name
+    }
+    cards: dict[str, Card] = {}
+    new: dict[str, tuple[int, Draft]] = {}
+    first = transaction.board.next_number()
+    for task in tasks:
+        if card := by_key.get(task.key) or by_name.pop(task.title, None):
+            cards[task.key or task.title] = card
+        else:
+            new[task.key or task.title] = (first + len(new), task)
+    order = TopologicalSorter({name: task.depends_on for name, (_, task) in new.items()}).static_order()
+    for name in (name for name in order if name in new):
+        number, task = new[name]
+        dependencies = [cards[other] for other in task.depends_on]
+        cards[name] = add_card(transaction, project, task, actor, number=number, dependencies=dependencies)
+    return [cards[name] for name in new]
