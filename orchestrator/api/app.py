@@ -55,10 +55,8 @@ def _app(engine: Engine, identify: Identify | None) -> FastAPI:
         title="Helix orchestrator",
         version=version("helix-orchestrator"),
         description="Every route but `/healthz` needs a bearer key on the TCP port. Errors are plain text.",
-        openapi_url=f"{PREFIX}/openapi.json",
-        docs_url=f"{PREFIX}/docs",
+        docs_url=None,
         redoc_url=None,
-        swagger_ui_oauth2_redirect_url=None,
     )
     app.state.engine = engine
     app.add_middleware(Guard, identify=identify)
@@ -70,6 +68,7 @@ def _app(engine: Engine, identify: Identify | None) -> FastAPI:
         """200 once the service is ready. It needs no key."""
         return {"status": "ok"}
 
+    app.add_api_route(f"{PREFIX}/openapi.json", app.openapi, include_in_schema=False)
     app.include_router(_cli)
     # `Guard` has checked the key already. This only tells OpenAPI of it.
     keyed = [Depends(HTTPBearer(auto_error=False))]

@@ -82,7 +82,7 @@ def _message(card: Json | None, files: list[str]) -> str:
 def _pass_gate(checkout: "OwnCheckout", terms: Json) -> None:
     import psutil
 
-    from orchestrator.autopilot.script import command_line
+    from orchestrator.script import command_line
     from orchestrator.stacks import check_in_place
 
     usual = terms["verify"] is None

@@ -7,7 +7,6 @@ from events import cards, directory, edits, projects
 from events.config import Gate
 from events.event import Event
 from events.values import Stage, Status
-from orchestrator.domain import evolve_edits  # noqa: F401 - importing it registers its handlers
 from orchestrator.domain.assignment import gate_of
 from orchestrator.domain.budget import add_spending
 from orchestrator.domain.card import Card, Lane, Step

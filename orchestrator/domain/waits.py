@@ -130,8 +130,10 @@ def agent_wait(pause: AgentPause) -> Wait:
     return Wait(Cause.AGENT_PAUSED, f"{text}: {first_line(cause.detail)}")
 
 
-def wait_of(card: Card, project: Project, name_of: Callable[[str], str]) -> Wait | None:
-    """None for a card that is done, or whose agent is at work."""
+def wait_of(
+    card: Card, project: Project, name_of: Callable[[str], str], *, wanted: bool = False
+) -> Wait | None:
+    """None for a card that is done, or whose agent is at work. `wanted` takes it as started."""
     if queue := queue_of(card):
         return blocker(project, queue) or WORKER
     run = card.run
@@ -153,7 +155,7 @@ def wait_of(card: Card, project: Project, name_of: Callable[[str], str]) -> Wait
     if card.failed:
         return Wait(Cause.FAILED, f"Failed: {first_line(card.error)}")
     if card.unmet:
-        wanted = card.started or card.tracking or project.config.auto_start
+        wanted = wanted or card.started or bool(card.tracking) or project.config.auto_start
         return _dependency(card, name_of) if wanted else _NOT_STARTED
     if card.retry_at is not None:
         after = f" after: {first_line(card.error)}" if card.error else ""

@@ -21,7 +21,7 @@ from orchestrator.domain.filing import add_card, supersede
 from orchestrator.domain.runs import Ending
 from orchestrator.domain.scheduler import Room
 from orchestrator.home import Home
-from orchestrator.operations import applying, runs
+from orchestrator.operations import configuring, runs
 from orchestrator.operations.engine import Engine
 from orchestrator.projections import queries
 from orchestrator.settings import Settings
@@ -54,7 +54,7 @@ class Skies:
             budget=Budget(card_tokens=choose([None, None, 200]), daily_tokens=choose([None, None, 2000])),
         )
         with engine.write() as transaction:
-            self.project_id = applying._configure(transaction, None, config, PERSON).id
+            self.project_id = configuring.configure(transaction, None, config, PERSON).id
         self.serve()
 
     def close(self):

@@ -28,7 +28,7 @@ from orchestrator.domain.runs import Ending
 from orchestrator.domain.scheduler import Room
 from orchestrator.domain.waits import wait_of
 from orchestrator.home import Home
-from orchestrator.operations import applying, cards, projects, runs
+from orchestrator.operations import cards, configuring, projects, runs
 from orchestrator.operations.engine import Engine
 from orchestrator.operations.registry import Call
 from orchestrator.projections import queries, rebuild, tables
@@ -378,8 +378,8 @@ class World:
     def _apply(self, config):
         # `apply` itself would parse YAML and ask git, which is a hundred steps' worth of time.
         with self.engine.write() as transaction:
-            existing = queries.project_named(transaction.board, config.name)
-            project = applying._configure(transaction, existing, config, self.call.actor)
+            existing = next(iter(queries.projects_named(transaction.board, config.name)), None)
+            project = configuring.configure(transaction, existing, config, self.call.actor)
         self._observe()
         assert msgspec.convert(self.oracle.projects[project.id].config, ProjectConfig) == config
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from workers.processes.script import command_line
+from orchestrator.script import command_line
 from workers.processes.supervision import CannotStart, StopSignal, describe, supervise
 from workers.processes.text import Tail
 from workers.processes.watch import Ending, Watch

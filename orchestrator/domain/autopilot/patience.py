@@ -25,7 +25,7 @@ def wait_under(board: Board, project: Project, card: Card, grip: Grip) -> Wait |
     """For a free card, what it would wait for once taken."""
     if selection.is_free(card):
         return selection.wait_if_taken(project, card, grip)
-    return wait_of(card, project, lambda other: board.card(other).name)
+    return wait_of(card, project, lambda other: board.card(other).name, wanted=True)
 
 
 def pause_behind(project: Project, card: Card, wait: Wait, grip: Grip) -> AgentPause | None:

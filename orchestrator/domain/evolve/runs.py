@@ -1,0 +1,95 @@
+"""How a run's events change its card."""
+
+from events import cards
+from events.values import Outcome, Stage
+from orchestrator.domain.card import Card, Run
+from orchestrator.domain.evolve.registry import on
+from orchestrator.domain.evolve.steps import wait_ended
+
+KEPT_NOTICES = 5
+
+
+@on
+def _failed(card: Card, event: cards.CardFailed, at: int, actor: str, position: int) -> None:
+    card.failed, card.error, card.moved_to = True, event.cause, None
+
+
+@on
+def _dispatched(card: Card, event: cards.RunDispatched, at: int, actor: str, position: int) -> None:
+    card.run = Run(
+        event.run_id, event.stage, event.attempt, event.agent, position, at, event.model, event.effort
+    )
+    card.ran_with, card.ran_piloted = event.agent or card.ran_with, card.grip is not None
+    if event.stage is not Stage.REVIEW:
+        card.built_with = event.agent or card.built_with
+    if not card.started and not card.assignee and card.created_by.startswith("user:"):
+        card.assignee = card.created_by.removeprefix("user:")
+    card.started = card.begun = True
+    card.from_gate = card.retrying = False
+    card.since, card.waited_ms = at, {}
+    phase = card.phase
+    if phase.started_at is None:
+        phase.started_at = at - sum(event.waited_ms.values())
+
+
+@on
+def _claimed(card: Card, event: cards.RunClaimed, at: int, actor: str, position: int) -> None:
+    assert card.run
+    card.run.worker, card.since = event.worker, at
+
+
+@on
+def _launched(card: Card, event: cards.AgentLaunched, at: int, actor: str, position: int) -> None:
+    assert card.run
+    card.run.launched_at = at
+    if card.begun:
+        card.branch = event.branch or card.branch
+
+
+@on
+def _notice(card: Card, event: cards.NoticePosted, at: int, actor: str, position: int) -> None:
+    card.notices = (*(text for text in card.notices if text != event.text), event.text)[-KEPT_NOTICES:]
+
+
+@on
+def _run_ended(card: Card, event: cards.RunEnded, at: int, actor: str, position: int) -> None:
+    run = card.run
+    assert run
+    card.run = None
+    if not run.stopping:
+        card.since = at
+    if card.moved_to and not card.hold:
+        card.moved_to = None
+    if event.usage.input_tokens or event.usage.output_tokens or event.usage.cost_usd is not None:
+        card.usage += event.usage
+    if not card.begun:  # It was reset under the run.
+        return
+    # A review at a gate has a conversation of its own, and its time is time at the gate.
+    own_work = run.stage is not Stage.LAND and (
+        run.stage is not Stage.REVIEW or (card.errand is not None and not card.work)
+    )
+    phase = card.phase
+    if own_work:
+        card.conversation = event.conversation or card.conversation
+        phase.working_ms += event.agent_ms
+    if event.outcome is Outcome.SUCCEEDED:
+        card.failures, card.error = 0, ""
+    elif event.outcome is Outcome.FAILED:
+        card.failures, card.error = card.failures + 1, event.detail
+    else:
+        return
+    if own_work:
+        card.attempt += 1
+        phase.attempts += 1
+        card.repairs += card.repair is not None
+
+
+@on
+def _retry_scheduled(card: Card, event: cards.RetryScheduled, at: int, actor: str, position: int) -> None:
+    card.retry_at, card.error = event.retry_at, event.why or card.error
+
+
+@on
+def _retry_due(card: Card, event: cards.RetryDue, at: int, actor: str, position: int) -> None:
+    card.retry_at, card.retrying = None, True
+    wait_ended(card, "retry", at)
