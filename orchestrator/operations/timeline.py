@@ -4,8 +4,9 @@ import heapq
 from collections import Counter
 from itertools import zip_longest
 
-from events import log
+from events import log, projects
 from events.cards import RunDispatched
+from events.event import TYPES
 from events.values import Stage
 from orchestrator.domain.board import fold
 from orchestrator.domain.card import Card
@@ -16,11 +17,15 @@ from orchestrator.operations.views import Json, event_view, queue_reason
 from orchestrator.projections import queries
 from orchestrator.projections.board import SqlBoard
 
+_CONDITIONS = [name for name, kind in TYPES.items() if kind.__module__ == projects.__name__]
+"""Not the autopilot's decisions: they grow with the board, and reach a card through its own events."""
+
 
 def timeline(present: SqlBoard, card: Card, now: int) -> Json:
     """The project's events appear where they changed what the card waited for."""
-    streams = (list(log.read(present.db, stream=stream)) for stream in (card.id, card.project_id))
-    events = list(heapq.merge(*streams, key=lambda recorded: recorded.position))
+    own = list(log.read(present.db, stream=card.id))
+    around = log.read(present.db, stream=card.project_id, types=_CONDITIONS)
+    events = list(heapq.merge(own, around, key=lambda recorded: recorded.position))
     past = MemoryBoard()
     entries: list[Json] = []
     spent: Counter[str] = Counter()
