@@ -1,5 +1,6 @@
 """A board and a card as text."""
 
+import sys
 from datetime import datetime
 from typing import Any
 
@@ -19,9 +20,9 @@ def lanes_line(project: Json) -> str:
     )
 
 
-def column_heading(project: Json, column: str, count: int) -> str:
+def column_heading(project: Json, column: str, count: int, between: str = " · ") -> str:
     lane = project["lanes"].get(column)
-    running = f" · {lane['count']} of {lane['limit'] or '∞'} slots" if lane else ""
+    running = f"{between}{lane['count']} of {lane['limit'] or '∞'} slots" if lane else ""
     return f"{column} ({count}){running}"
 
 
@@ -33,18 +34,29 @@ def age(card: Json, now: str) -> str:
     return span(seconds) if seconds >= 60 else f"{max(seconds, 0):.0f}s"
 
 
-def board_text(project: Json, cards: list[Json], now: str) -> str:
+def board_text(project: Json, cards: list[Json], now: str, width: int = sys.maxsize) -> str:
     lines = [f"{click.style(one_line(project['name']), bold=True)}  {lanes_line(project)}"]
     lines += [click.style(one_line(pause), fg="yellow") for pause in project["pauses"]]
     for column, icon in ICONS.items():
         members = [card for card in cards if card["column"] == column]
         lines += ["", click.style(f"{icon} {column_heading(project, column, len(members))}", bold=True)]
         for card in members:
-            lines += _entry(card, now)
+            lines += _entry(card, now, width)
     return "\n".join(lines)
 
 
-def _entry(card: Json, now: str) -> list[str]:
+def _folded(facts: list[str], width: int) -> list[str]:
+    """A line breaks between facts, never inside one."""
+    lines = [f"    {facts[0]}"]
+    for fact in facts[1:]:
+        if len(joined := f"{lines[-1]} | {fact}") <= width:
+            lines[-1] = joined
+        else:
+            lines.append(f"    {fact}")
+    return lines
+
+
+def _entry(card: Json, now: str, width: int) -> list[str]:
     facts = [
         card["id"],
         f"status: {card['status']}",
@@ -54,7 +66,7 @@ def _entry(card: Json, now: str) -> list[str]:
         facts.append(one_line(f"labels: {', '.join(card['labels'])}"))
     facts += [one_line(f"assignee: {card['assignee']}")] if "assignee" in card else []
     facts += ["archived"] * card["archived"] + [f"#{card['task_number']}", age(card, now)]
-    lines = [f"  • {one_line(card['name'])}", f"    {' | '.join(facts)}"]
+    lines = [f"  • {one_line(card['name'])}", *_folded(facts, width)]
     if reason := card.get("queue_reason"):
         lines.append(click.style(f"    ⏳ {one_line(reason)}", fg="yellow"))
     elif card["status"].endswith("_failed") and "metadata" in card:
@@ -70,8 +82,12 @@ def usage_text(usage: Json) -> str:
     )
 
 
+def _standing(card: Json) -> str:
+    return "deleted" if "deleted" in card else f"{card['status']}{', archived' * card.get('archived', False)}"
+
+
 def _named(*cards: Json | None) -> str:
-    return ", ".join(f"#{card['task_number']} {card['name']} ({card['status']})" for card in cards if card)
+    return ", ".join(f"#{card['task_number']} {card['name']} ({_standing(card)})" for card in cards if card)
 
 
 def card_text(card: Json) -> str:

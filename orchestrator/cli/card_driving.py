@@ -9,8 +9,14 @@ import click
 from events.errors import HelixError
 from orchestrator.cli.board_text import Json
 from orchestrator.cli.client import call, keep_calling, upload
-from orchestrator.cli.completion import complete_card
-from orchestrator.cli.options import card_argument, priority_option, project_option, read_text
+from orchestrator.cli.completion import complete_agent, complete_card, complete_file, complete_target
+from orchestrator.cli.options import (
+    card_argument,
+    priority_option,
+    project_option,
+    read_text,
+    split_at_commas,
+)
 from orchestrator.cli.output import show, tell
 from orchestrator.domain.bounds import TEXT_CHARACTERS
 from orchestrator.domain.sandboxes import WORKTREE, check_runtime
@@ -28,19 +34,35 @@ def _draft_options(command: F) -> F:
         project_option,
         click.option("-n", "--name", help="The title. Default: the start of the prompt."),
         click.option("--prompt", help="What is wanted."),
-        click.option("--prompt-file", metavar="FILE", help="The same from a file; - reads stdin."),
         click.option(
-            "--attach", metavar="FILE", multiple=True, help="A file for the agent to read. May be repeated."
+            "--prompt-file",
+            metavar="FILE",
+            help="The same from a file; - reads stdin.",
+            shell_complete=complete_file,
+        ),
+        click.option(
+            "--attach",
+            metavar="FILE",
+            multiple=True,
+            help="A file for the agent to read. May be repeated.",
+            shell_complete=complete_file,
         ),
         priority_option,
         click.option("--type", help="Such as feature, bug or refactor."),
-        click.option("--label", "labels", multiple=True, help="May be repeated."),
-        click.option("-a", "--agent", help="An agent's id or name, or codex or claude."),
+        click.option("--label", "labels", multiple=True, callback=split_at_commas, help="May be repeated."),
+        click.option(
+            "-a", "--agent", help="An agent's id or name, or codex or claude.", shell_complete=complete_agent
+        ),
         click.option("--runtime", help=f"Only {WORKTREE}, which here means the card's worktree."),
         click.option("--assignee", default="", help="A member's id or name, or `me`."),
         click.option("--just-do-it", is_flag=True, help="Skip the spec."),
         click.option(
-            "--depends-on", metavar="CARD", multiple=True, help="Wait until it is done. May be repeated."
+            "--depends-on",
+            metavar="CARD",
+            multiple=True,
+            callback=split_at_commas,
+            shell_complete=complete_card,
+            help="Wait until it is done. May be repeated.",
         ),
     ]
     for option in reversed(options):
@@ -117,8 +139,10 @@ def start(card: str | None, failed: bool, now: bool, wait: bool, quiet: bool, **
 
     \b
       helix spectask start 12
+      helix spectask start 12 --agent codex
       helix spectask start --failed
     """
+    agent = given.pop("agent") if card else None
     is_new = any(value for key, value in given.items() if key != "project")
     if bool(card) + failed + is_new > 1:
         raise click.UsageError("give a CARD, or --failed, or the options for a new card")
@@ -129,7 +153,10 @@ def start(card: str | None, failed: bool, now: bool, wait: bool, quiet: bool, **
         if not retried:
             tell("No card has failed.")
         return
-    started = call("cards.start", card=card, now=now) if card else _create(start=True, now=now, **given)
+    if card:
+        started = call("cards.start", card=card, now=now, agent=agent or "")
+    else:
+        started = _create(start=True, now=now, **given)
     if wait:
         started = _once_launched(started)
     if wait and quiet:
@@ -154,19 +181,22 @@ def _once_launched(card: Json) -> Json:
 @click.command()
 @card_argument
 def stop(card: str) -> None:
-    """End the card's run, keep its work, and hold it until it is started."""
+    """End the card's run. It keeps its work, and is held until it is started."""
     stopped = call("cards.stop", card=card)
     show(f"✅ Stopped {stopped['id']}; `helix spectask start {stopped['task_number']}` carries on")
 
 
 @click.command()
 @card_argument
-@click.argument("target")
+@click.argument("target", shell_complete=complete_target)
 def move(card: str, target: str) -> None:
     """Rewrite a card's status. This launches nothing and approves nothing.
 
     TARGET is backlog, planning, review, implementation, pull_request, done, or any status. To backlog it
     resets the card, and its work is kept under a git ref. To backlog or done it stops the run.
+
+    \b
+      helix spectask move 12 done
     """
     moved = call("cards.move", card=card, target=target)
     show(f"✅ {moved['id']} → {moved['status']} ({moved['column']} column)")

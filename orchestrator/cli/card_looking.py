@@ -2,6 +2,7 @@
 
 import binascii
 import json
+import shutil
 import sys
 import time
 from collections.abc import Callable
@@ -11,7 +12,14 @@ import click
 
 from orchestrator.cli.board_text import board_text, card_text
 from orchestrator.cli.client import call, call_for_json, keep_calling
-from orchestrator.cli.options import card_argument, json_option, organization_option, project_option
+from orchestrator.cli.completion import complete_status
+from orchestrator.cli.options import (
+    card_argument,
+    json_option,
+    organization_option,
+    project_option,
+    split_at_commas,
+)
 from orchestrator.cli.output import one_line, show, show_json, show_styled
 
 WATCH_SECONDS = 0.5
@@ -19,8 +27,14 @@ WATCH_SECONDS = 0.5
 
 @click.command()
 @project_option
-@click.option("--status", default="", help="Only cards with this status.")
-@click.option("--label", "labels", multiple=True, help="Only cards with this label. May be repeated.")
+@click.option("--status", default="", help="Only cards with this status.", shell_complete=complete_status)
+@click.option(
+    "--label",
+    "labels",
+    multiple=True,
+    callback=split_at_commas,
+    help="Only cards with this label. May be repeated.",
+)
 @click.option("--assignee", default="", help="Only this member's cards: an id, a name, or `me`.")
 @click.option("--include-archived", is_flag=True, help="Archived cards too.")
 @click.option("--archived-only", is_flag=True, help="Only archived cards.")
@@ -33,6 +47,7 @@ def board(project: str | None, watch: bool, as_json: bool, **filters: Any) -> No
       helix spectask board --watch
       helix spectask board --status spec_review --json | jq -r '.[].id'
     """
+    filters["labels"] = filters["labels"] or []
     if watch and as_json:
         raise click.UsageError(
             "--watch draws a board; to follow changes as JSON, use `helix events -f --json`"
@@ -42,7 +57,8 @@ def board(project: str | None, watch: bool, as_json: bool, **filters: Any) -> No
     elif as_json:
         show_json(call_for_json("reading.cards", project=project, filters=filters))
     else:
-        show_styled(board_text(**call("reading.board", project=project, filters=filters)))
+        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+        show_styled(board_text(**call("reading.board", project=project, filters=filters), width=width))
 
 
 def _watch(project: str | None, filters: dict[str, Any]) -> None:
@@ -83,7 +99,7 @@ def get(card: str, as_json: bool) -> None:
 @card_argument
 @click.option("--json", is_flag=True, expose_value=False, help="It prints JSON in any case.")
 def progress(card: str) -> None:
-    """Print, as JSON, each phase's attempts and where its time went."""
+    """Show where a card's time went. It prints each phase's attempts and seconds, as JSON."""
     show_json(call_for_json("reading.progress", card=card))
 
 

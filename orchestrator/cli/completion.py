@@ -35,11 +35,37 @@ def complete_project(ctx: click.Context, param: click.Parameter, typed: str) -> 
     return [one_line(found["name"]) for found in _ask("projects.listing") if found["name"].startswith(typed)]
 
 
+def complete_sample(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    return [sample["id"] for sample in _ask("forking.listing") if sample["id"].startswith(typed)]
+
+
+def complete_agent(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    from events.config import VENDORS
+
+    names = dict.fromkeys([*(agent["name"] for agent in _ask("projects.agents")), *VENDORS])
+    return [one_line(name) for name in names if name.startswith(typed)]
+
+
+def complete_status(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    from events.values import Status
+
+    return [status.value for status in Status if status.startswith(typed)]
+
+
+def complete_target(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    columns = [column for column in ("planning", "review") if column.startswith(typed)]
+    return columns + complete_status(ctx, param, typed)
+
+
+def complete_file(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
+    return [CompletionItem(typed, type="file")]
+
+
 @click.command()
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
 def completion(ctx: click.Context, shell: str) -> None:
-    """Print the script that makes your shell complete helix's commands, cards and projects.
+    """Print a completion script for your shell. It completes commands, cards and projects.
 
     \b
       eval "$(helix completion bash)"

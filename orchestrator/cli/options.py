@@ -1,5 +1,6 @@
 """Options and arguments that several commands share."""
 
+import io
 import os
 import sys
 from pathlib import Path
@@ -20,6 +21,11 @@ card_argument = click.argument("card", shell_complete=complete_card)
 priority_option = click.option(
     "--priority", type=click.Choice(["low", "medium", "high", "critical"], case_sensitive=False)
 )
+
+
+def split_at_commas(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> list[str] | None:
+    """None if the option was left out, which is not the same as one that names nothing."""
+    return [name.strip() for names in given for name in names.split(",") if name.strip()] if given else None
 
 
 def _name_organization(ctx: click.Context, param: click.Parameter, value: str | None) -> None:
@@ -47,7 +53,7 @@ def decoded(name: str, data: bytes, most_bytes: int, what: str) -> str:
     if len(data) > most_bytes:
         raise HelixError(f"{name} is too large: {what}")
     try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n")
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise HelixError(f"{name}:{line}: this is not UTF-8 text", "save the file as UTF-8") from None

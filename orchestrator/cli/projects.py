@@ -1,9 +1,12 @@
 """`helix project`, `helix pause` and `helix resume`."""
 
+import os
+
 import click
 
 from events.errors import HelixError
 from orchestrator.cli.client import call, call_for_json
+from orchestrator.cli.completion import complete_project, complete_sample
 from orchestrator.cli.groups import Group
 from orchestrator.cli.options import json_option, organization_option, project_option
 from orchestrator.cli.output import one_line, show, show_json
@@ -23,7 +26,13 @@ _all_option = click.option(
 
 @click.group(cls=Group, aliases={"ls": "list", "inspect": "tasks"})
 def project() -> None:
-    """List the projects, or make one from a sample."""
+    """List the projects, or make one from a sample.
+
+    \b
+      helix project samples --category web
+      helix project fork modern-todo-app -n "My App"
+      helix project tasks "My App"
+    """
 
 
 @project.command("list")
@@ -45,7 +54,8 @@ def listing(as_json: bool) -> None:
             f"Repository: {repository}",
         ]
         entries.append("\n".join(map(one_line, [*lines, f"Cards: {counts or 'none'}", *found["pauses"]])))
-    show("\n\n".join(entries) or f"No projects yet: {_NONE_YET}")
+    where = f"in {named}" if (named := os.environ.get("HELIX_ORG")) else "yet"
+    show("\n\n".join(entries) or f"No projects {where}: {_NONE_YET}")
 
 
 @project.command()
@@ -61,11 +71,11 @@ def samples(as_json: bool, **filters: str) -> None:
         "ID: {id}\nName: {name}\nDescription: {description}\nCategory: {category}\nDifficulty: {difficulty}"
     )
     entries = [fields.format(**sample) for sample in call("forking.listing", **filters)]
-    show("\n\n".join(entries) or "No sample matches.")
+    show("\n\n".join(entries) or "No sample matches; `helix project samples` lists them all.")
 
 
 @project.command()
-@click.argument("sample")
+@click.argument("sample", shell_complete=complete_sample)
 @click.option("-n", "--name", default="", help="Default: the sample's.")
 @click.option("-d", "--description", default="", help="Default: the sample's.")
 @organization_option
@@ -84,7 +94,7 @@ def fork(**given: str) -> None:
 
 
 @project.command()
-@click.argument("named", metavar="[PROJECT]", required=False)
+@click.argument("named", metavar="[PROJECT]", required=False, shell_complete=complete_project)
 @json_option
 def tasks(named: str | None, as_json: bool) -> None:
     """List a project's cards, in groups."""

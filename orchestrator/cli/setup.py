@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
-from events.config import VENDORS
 from events.errors import HelixError
 from orchestrator.cli.client import call
+from orchestrator.cli.completion import complete_file
 from orchestrator.cli.options import organization_option, read_text
 from orchestrator.cli.output import one_line, show, tell
 from orchestrator.domain.bounds import PROJECT_FILE_BYTES
@@ -27,7 +27,8 @@ from orchestrator.domain.bounds import PROJECT_FILE_BYTES
     "--overnight", is_flag=True, help="Let a reviewing agent decide at both gates, within a budget."
 )
 def init(target: str, agent: str | None, force: bool, overnight: bool) -> None:
-    """Write a commented project file for the repository that you stand in."""
+    """Write a commented project file. It is for the repository that you stand in."""
+    from events.config import VENDORS
     from orchestrator.git.repository import open_repository, toplevel
     from orchestrator.project_file.template import starter_file
 
@@ -53,18 +54,26 @@ def init(target: str, agent: str | None, force: bool, overnight: bool) -> None:
 
 @click.command()
 @click.option(
-    "-f", "--file", "--filename", "source", required=True, help="A project file or its URL; - reads stdin."
+    "-f",
+    "--file",
+    "--filename",
+    "source",
+    required=True,
+    help="A project file or its URL; - reads stdin.",
+    shell_complete=complete_file,
 )
 @organization_option
 @click.option("--dry-run", is_flag=True, help="Show what would change, and the order of the pull.")
 @click.option("-y", "--yes", "consent", is_flag=True, help="Allow the commands in a file from a URL.")
 def apply(source: str, dry_run: bool, consent: bool) -> None:
-    """Create or update a project from its file, and add the tasks that are new.
+    """Create or update a project from its file. Tasks that are new become cards.
 
     \b
       helix apply -f project.yaml --dry-run
       helix apply -f project.yaml -o acme
     """
+    from events.config import VENDORS
+
     fetched = "://" in source
     if fetched:
         from orchestrator.cli.fetching import fetch_text
@@ -93,12 +102,13 @@ def apply(source: str, dry_run: bool, consent: bool) -> None:
             "Left alone, this board will wait for a person:" + "".join(f"\n  - {s}" for s in result["stops"])
         )
     else:
-        tell("Left alone, this board runs to the end: only a card that fails waits for a person.")
+        tell(f"Left alone, this board runs to the end: {result['exceptions']} waits for a person.")
 
 
 def _rehearsal(result: dict[str, Any]) -> Iterator[str]:
     doing = "create" if result["created"] else "update" if result["changes"] else "change no setting of"
-    yield one_line(f'Would {doing} project "{result["name"]}", and add {result["cards_added"]} cards.')
+    cards = f"{result['cards_added']} card{'s' * (result['cards_added'] != 1)}"
+    yield one_line(f'Would {doing} project "{result["name"]}", and add {cards}.')
     for change in result["changes"]:
         old, new = (json.dumps(change[side], ensure_ascii=False) for side in ("from", "to"))
         yield f"  {change['setting']}: {new if result['created'] else f'{old} → {new}'}"

@@ -86,6 +86,7 @@ def _apply(
         "cards_added": len(added),
         "notices": [*notices, *_review_notices(project)],
         "stops": _stops(project),
+        "exceptions": _exceptions(project),
     }
     if dry_run:
         result["changes"] = rehearsal.changes(was, config)
@@ -169,6 +170,16 @@ def _verify_notices(config: ProjectConfig) -> list[str]:
     if check := usual_check(Path(config.repositories[0].url)):
         return [f"`verify` is not set, so work must pass the usual check before it lands: {check}"]
     return ["`verify` is not set and no usual check was found, so approved work lands unchecked"]
+
+
+def _exceptions(project: Project) -> str:
+    """The cards that wait for a person even on a board with no stops."""
+    ways = ["fails"]
+    if has_agent_gate(project.config):
+        ways.append("is rejected twice by the reviewing agent")
+    if project.config.budget.card_usd or project.config.budget.card_tokens:
+        ways.append("spends its budget")
+    return f"only a card that {', or '.join(ways)}{',' * (len(ways) > 1)}"
 
 
 def _stops(project: Project) -> list[str]:

@@ -13,10 +13,11 @@ from orchestrator.domain.card import Card, Step
 from orchestrator.domain.drafts import Draft
 from orchestrator.domain.filing import add_card
 from orchestrator.domain.project import Project
+from orchestrator.domain.status import COLUMNS
 from orchestrator.git.repository import checked_ref_name, open_repository
 from orchestrator.operations import access, uploads
 from orchestrator.operations.engine import NO_SERVICE
-from orchestrator.operations.naming import find_agent, find_card, find_dependencies, find_project
+from orchestrator.operations.naming import find_agent, find_card, find_dependencies, find_project, nearest
 from orchestrator.operations.registry import Call, shared
 from orchestrator.operations.views import Json, card_view
 
@@ -68,8 +69,16 @@ def _check_branches(project: Project, branching: Branching) -> None:
 
 
 @shared
-def start(call: Call, card: str, now: bool = False) -> Json:
-    return run_command(call, card, lambda found, project: commands.start(found, project, now=now))
+def start(call: Call, card: str, now: bool = False, agent: str = "") -> Json:
+    with call.engine.write() as transaction:
+        found = find_card(transaction.board, card)
+        project = transaction.board.project(found.project_id)
+        if agent:
+            transaction.record(
+                found, editing.switch_agent(found, project, find_agent(project, agent)), call.actor
+            )
+        transaction.record(found, commands.start(found, project, now=now), call.actor)
+    return settled_view(call, found)
 
 
 @shared
@@ -89,7 +98,7 @@ def stop(call: Call, card: str) -> Json:
 
 @shared
 def move(call: Call, card: str, target: str) -> Json:
-    status = commands.parse_status(target)
+    status = find_status(target)
     return run_command(call, card, lambda found, _: commands.move(found, status))
 
 
@@ -122,6 +131,14 @@ def judge_all(
             verdict = commands.judge(card, gate, approved=approved, comments=comments, changes=changes)
             transaction.record(card, verdict, call.actor)
     return [settled_view(call, card) for card in found.values()]
+
+
+def find_status(target: str) -> Status:
+    try:
+        return commands.parse_status(target)
+    except HelixError as error:
+        near = nearest(target.lower(), [*Status, *COLUMNS.values(), "review"])
+        raise HelixError(error.message, near or error.hint) from None
 
 
 def run_command(call: Call, reference: str, rule: Callable[[Card, Project], list[Event]]) -> Json:

@@ -10,7 +10,7 @@ from orchestrator.domain.card import Attached, Card
 from orchestrator.domain.ids import actor_id
 from orchestrator.domain.times import stamp
 from orchestrator.operations import access, uploads
-from orchestrator.operations.cards import run_command, settled_view
+from orchestrator.operations.cards import find_status, run_command, settled_view
 from orchestrator.operations.naming import find_agent, find_card, find_dependencies, find_project
 from orchestrator.operations.registry import Call, shared
 from orchestrator.operations.views import Json
@@ -42,7 +42,7 @@ def update(call: Call, card: str, changes: Changes) -> Json:
         keeping = changes.keep_alive and changes.status.lower() != "backlog"
         transaction.record(found, editing.set_keep_alive(found, True) if keeping else [], call.actor)
         if changes.status:
-            transaction.record(found, commands.move(found, commands.parse_status(changes.status)), call.actor)
+            transaction.record(found, commands.move(found, find_status(changes.status)), call.actor)
         events = editing.reword(found, changes.name, changes.description)
         if changes.priority:
             events += editing.reprioritize(found, changes.priority)
@@ -87,7 +87,8 @@ def comment(call: Call, card: str, text: str) -> Json:
 
 @shared
 def archive(call: Call, card: str, archived: bool = True) -> Json:
-    return run_command(call, card, lambda found, _: editing.archive(found, archived))
+    view = run_command(call, card, lambda found, _: editing.archive(found, archived))
+    return _with_stranded(call, view) if archived else view
 
 
 @shared
@@ -97,7 +98,15 @@ def delete(call: Call, card: str) -> Json:
         transaction.record(found, [edits.CardDeleted()], call.actor)
     view = settled_view(call, found)
     uploads.remove_files(call.engine.home, found.id, [held.file.id for held in found.attachments])
-    return view
+    return _with_stranded(call, view)
+
+
+def _with_stranded(call: Call, view: Json) -> Json:
+    """Names the cards that still wait for one which has left the board."""
+    with call.engine.read() as board:
+        others = board.dependents(view["id"])
+    labels = [card.label for card in others if view["id"] in card.unmet and not (card.done or card.archived)]
+    return view | {"stranded": labels} if labels else view
 
 
 @shared

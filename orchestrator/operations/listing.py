@@ -10,7 +10,7 @@ from events.errors import HelixError
 from events.values import Status
 from orchestrator.domain.card import Card
 from orchestrator.domain.ids import user_id
-from orchestrator.domain.status import status_of
+from orchestrator.domain.status import COLUMNS, status_of
 from orchestrator.operations.naming import nearest
 from orchestrator.operations.registry import Call
 from orchestrator.operations.views import Json, card_view, sandbox_state, with_dependencies
@@ -37,10 +37,15 @@ class Filters(Struct, frozen=True):
 NO_FILTERS = Filters()
 
 
+def _statuses_like(typed: str) -> str:
+    if in_column := [status for status, column in COLUMNS.items() if column == typed.lower()]:
+        return f"that column holds: {', '.join(in_column)}"
+    return nearest(typed.lower(), list(Status)) or f"use one of: {', '.join(Status)}"
+
+
 def listed(call: Call, board: SqlBoard, project_id: str, filters: Filters) -> Iterator[Json]:
     if filters.status and filters.status not in set(Status):
-        hint = nearest(filters.status, list(Status)) or f"use one of: {', '.join(Status)}"
-        raise HelixError(f'"{filters.status}" is not a status', hint)
+        raise HelixError(f'"{filters.status}" is not a status', _statuses_like(filters.status))
     shelves: list[str] = [] if filters.archived_only else [filters.status] if filters.status else list(Status)
     shelves += [ARCHIVED] if filters.archived_only or filters.include_archived else []
     assignee = call.user if filters.assignee == "me" else filters.assignee

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from heapq import heapify, heappop, heappush
 from typing import Any
 
-from msgspec import to_builtins
+from msgspec import Struct, structs
 
 from events.config import ProjectConfig
 from orchestrator.domain.card import Card
@@ -15,27 +15,30 @@ from orchestrator.operations.engine import Transaction
 from orchestrator.operations.views import Json
 from orchestrator.projections import queries
 
+_FILE_KEYS = {"limits": "kanban.wip_limits", "auto_start": "auto_start_backlog_tasks"}
+
 
 def changes(old: ProjectConfig | None, new: ProjectConfig) -> list[Json]:
     """Against the defaults, for a new project."""
-    before, after = (dict(_settings("", to_builtins(each))) for each in (old or ProjectConfig(new.name), new))
+    before, after = (dict(_settings("", each)) for each in (old or ProjectConfig(new.name), new))
     return [
         {"setting": name, "from": before.get(name), "to": after.get(name)}
         for name in before | after
-        if (before.get(name) or after.get(name))
-        and before.get(name) != after.get(name)
-        and name != "organization_id"
+        if name != "organization_id"
+        and (before[name] != after[name] if name in before and name in after else (before | after)[name])
     ]
 
 
 def _settings(path: str, value: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, list | tuple) and value and isinstance(value[0], dict):
+    if isinstance(value, Struct):
+        value = structs.asdict(value)
+    elif isinstance(value, tuple) and value and isinstance(value[0], Struct):
         value = dict(enumerate(value))
     if not isinstance(value, dict):
         yield path, value
         return
     for key, inner in value.items():
-        yield from _settings(f"{path}.{key}" if path else key, inner)
+        yield from _settings(f"{path}.{key}" if path else _FILE_KEYS.get(key) or key, inner)
 
 
 def pull_order(transaction: Transaction, project: Project, added: list[Card]) -> Iterator[Json]:

@@ -79,10 +79,14 @@ def card_view(board: State, card: Card, trouble: Wait | None = None) -> Json:
     }
     if reason := queue_reason(wait_now(board, card, trouble)):
         view["queue_reason"] = reason
+    if card.deleted:
+        view["deleted"] = True
     if card.depends_on:
         view["depends_on_ids"] = card.depends_on
     if card.assignee:
         view |= {"assignee_id": user_id(card.assignee), "assignee": card.assignee}
+    if card.begun and project.config.repositories:
+        view["base_branch"] = project.config.repositories[0].branch
     if branching := card.branching:
         asked = {"base_branch": branching.base, "branch_prefix": branching.prefix}
         view |= {key: value for key, value in asked.items() if value}
@@ -166,6 +170,7 @@ def project_view(project: Project) -> Json:
         "github_repo_url": "",
         "default_helix_app_id": agent_id(project.id, config.agents[0].name),
         "guidelines": config.guidelines,
+        "guidelines_version": int(bool(config.guidelines)),
         "startup_script": config.startup.script,
         "startup_script_from_yaml": bool(config.startup.script),
         "metadata": {"board_settings": {"wip_limits": config.limits}},

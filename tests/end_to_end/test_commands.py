@@ -66,7 +66,7 @@ def test_a_piped_diff_applies_whatever_the_files_hold(site):
     assert [(site.repo / name).read_bytes() for name in ("latin1.txt", "image")] == [b"caf\xe9\r\n", b"\0\1"]
 
 
-def test_the_port_answers_healthz_and_offers_no_operation(site):
+def test_the_port_answers_healthz_and_offers_no_operation_without_a_key(site):
     site.serve()
     records = map(json.loads, site.service_log.read_text().splitlines())
     [port] = [record["port"] for record in records if record["event"] == "ready"]
@@ -77,7 +77,7 @@ def test_the_port_answers_healthz_and_offers_no_operation(site):
             return connection.getresponse().status
 
     assert status("GET", "/healthz") == 200
-    assert status("POST", "/operations/projects.listing") == 404
+    assert status("POST", "/operations/projects.listing") == 401
     assert site.home.socket.stat().st_mode & 0o077 == 0
     assert site.stop() == 0
 
