@@ -4,7 +4,7 @@ from typing import Any
 
 from events.event import Event
 from events.tracking import Errand, Finding, Grip, Tracking
-from events.values import Branching, Conversation, Outage, Outcome, Priority, Spec, Stage, Status, Usage
+from events.values import Branching, Conversation, Outage, Outcome, Part, Priority, Spec, Stage, Status, Usage
 
 
 class CardCreated(Event, frozen=True):
@@ -159,6 +159,7 @@ class WorkSubmitted(Event, frozen=True):
     """The implementation is committed on the card's branch, and is at its gate.
 
     `lines` and `files`, the size of the change, are counted only where that decides on a review.
+    Here and in a landing's events, the two commits are the primary repository's, and `parts` has every one's.
     """
 
     commit: str
@@ -166,6 +167,7 @@ class WorkSubmitted(Event, frozen=True):
     message: str
     lines: int = 0
     files: int = 0
+    parts: tuple[Part, ...] = ()
 
 
 class WorkApproved(Event, frozen=True):
@@ -186,6 +188,7 @@ class LandingPrepared(Event, frozen=True):
 
     commit: str
     parent: str
+    parts: tuple[Part, ...] = ()
 
 
 class LandingRejected(Event, frozen=True):
@@ -201,6 +204,7 @@ class LandingBlocked(Event, frozen=True):
     detail: str
     commit: str
     parent: str
+    repository: str = ""
 
 
 class LandingUnblocked(Event, frozen=True):
@@ -212,12 +216,19 @@ class CardLanded(Event, frozen=True):
 
     commit: str
     parent: str
+    parts: tuple[Part, ...] = ()
 
 
 class WorktreeCleared(Event, frozen=True):
     """The worktree and branch are gone. Work that had not landed is under `kept_ref`."""
 
     kept_ref: str | None = None
+    kept_beside: tuple[str, ...] = ()
+    """The same for the repositories beside the primary, each as `REF in NAME`."""
+
+    @property
+    def kept(self) -> tuple[str, ...]:
+        return (self.kept_ref, *self.kept_beside) if self.kept_ref else self.kept_beside
 
 
 class CardReworded(Event, frozen=True):

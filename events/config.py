@@ -16,6 +16,14 @@ class Runtime(StrEnum):
 
 VENDORS = {"codex": Runtime.CODEX, "claude": Runtime.CLAUDE}
 
+CLAUDE_PROVIDERS = {
+    "anthropic": "",
+    "bedrock": "CLAUDE_CODE_USE_BEDROCK",
+    "vertex": "CLAUDE_CODE_USE_VERTEX",
+    "foundry": "CLAUDE_CODE_USE_FOUNDRY",
+}
+"""With the variable that selects each."""
+
 
 class Gate(StrEnum):
     HUMAN = "human"
@@ -35,6 +43,11 @@ class AgentConfig(Value, frozen=True):
     silence_seconds: float | None = None
     provider: str = ""
 
+    @property
+    def account(self) -> str:
+        """Who is billed. A conversation is resumed only under the account that began it."""
+        return self.provider + ("+subscription" if self.subscription else "")
+
 
 class RepositoryConfig(Value, frozen=True):
     """An empty `branch` stands only in a file that names none; applying it fills one in."""
@@ -43,6 +56,8 @@ class RepositoryConfig(Value, frozen=True):
     branch: str = ""
     id: str = ""
     """Only a repository that the home hosts has one."""
+    name: str = ""
+    """Unique in its project. A lone repository needs none, and goes by its folder's."""
 
 
 class Startup(Value, frozen=True):

@@ -100,6 +100,7 @@ class Conversation(Value, frozen=True):
     runtime: str
     id: str
     total: Usage = Usage()
+    account: str = ""
 
 
 class Spec(Value, frozen=True):
@@ -124,3 +125,15 @@ class Branching(Value, frozen=True):
     base: str = ""
     prefix: str = ""
     start: str = ""
+
+
+class Part(Value, frozen=True):
+    """A card's change to one repository: all that `commit` has and `parent` lacks."""
+
+    repository: str
+    commit: str
+    parent: str
+
+    @property
+    def moves(self) -> bool:
+        return self.commit != self.parent

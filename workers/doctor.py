@@ -13,15 +13,16 @@ from events import log
 from events.config import AgentConfig, ProjectConfig, Runtime
 from events.errors import HelixError
 from orchestrator.cli.output import show
-from orchestrator.git.repository import MINIMUM_GIT, git_version, open_repository
-from orchestrator.git.worktree import scratch_tree
+from orchestrator.git.places import places_of
+from orchestrator.git.repository import MINIMUM_GIT, git_version
+from orchestrator.git.side_by_side import scratch_trees
 from orchestrator.home import Home
 from orchestrator.operations.engine import Engine
 from orchestrator.operations.naming import find_projects
 from orchestrator.settings import Settings, load_settings
-from orchestrator.stacks import usual_check
 from workers.agents.interface import Finding
 from workers.agents.launch import check_agent
+from workers.jobs.verify import usual_checks
 from workers.pool import connector
 from workers.processes.environment import child_environment, without_model_credentials
 from workers.processes.shell import ShellResult, background_shell, free_port, run_shell
@@ -109,24 +110,24 @@ def _project(
     if not config.repositories:
         yield Finding(subject, False, "there is none", "add `repository:` to the project file, and apply it")
         return
-    where = config.repositories[0]
+    places = places_of(config)
     home.scratch.mkdir(exist_ok=True)
     try:
-        repository = open_repository(where.url)
         with (
             tempfile.TemporaryDirectory(dir=home.scratch, prefix="doctor-") as scratch,
-            scratch_tree(repository, Path(scratch, "tree"), repository.tip(where.branch)) as tree,
+            scratch_trees(places, Path(scratch, "tree")) as trees,
         ):
-            yield Finding(subject, True, f"{where.url}, in a fresh worktree of {where.branch}")
-            yield from _commands(config, settings, tree, environment)
+            for place in places:
+                yield Finding(subject, True, f"{place.url}, in a fresh worktree of {place.base}")
+            yield from _commands(config, settings, trees, Path(scratch, "log.txt"), environment)
     except HelixError as error:
         yield _failed(subject, error)
 
 
 def _commands(
-    config: ProjectConfig, settings: Settings, tree: Path, environment: dict[str, str]
+    config: ProjectConfig, settings: Settings, trees: list[Path], output: Path, environment: dict[str, str]
 ) -> Iterator[Finding]:
-    output, stop, startup = tree.with_name("log.txt"), StopSignal(), config.startup
+    tree, stop, startup = trees[0], StopSignal(), config.startup
 
     def run(command: str, seconds: float) -> ShellResult:
         return run_shell(
@@ -148,7 +149,7 @@ def _commands(
         yield finding("startup.install", installed, f"correct it in the project file; {fresh}")
         if not installed.ok:
             return
-    if command := usual_check(tree) if config.verify is None else config.verify:
+    if command := usual_checks(trees) if config.verify is None else config.verify:
         remedy = f"mend the base branch, or correct `verify` or `startup.install`; {fresh}"
         yield finding("verify", run(command, config.verify_timeout_seconds), remedy)
     else:

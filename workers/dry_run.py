@@ -117,9 +117,9 @@ def _success(card: Card, stage: Stage) -> Event:
 
 
 def _show(job: Job) -> None:
-    card, run, home = job.card, job.run, job.engine.home
-    folder = home.worktree(card.id) if card.step in STAGES else home.verify_tree(card.id)
-    launch = agent_job_for(job).launch(Bench(folder), prompt="")
+    card, run = job.card, job.run
+    root = job.worktrees_root if card.step in STAGES else job.verify_root
+    launch = agent_job_for(job).launch(Bench([place.under(root) for place in job.places]), prompt="")
     about = card.name if card.errand else f"{run.stage} {card.id} {card.label}"
     threshold = job.terms.review_threshold if job.terms and card.review_due else 0
     unless = (

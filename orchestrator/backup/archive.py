@@ -1,4 +1,4 @@
-"""The archive of `--with-files`: a gzipped tar of the log, transcripts and bundles, closed by a manifest."""
+"""The archive of `--with-files`: a gzipped tar of the log and the files it names, closed by a manifest."""
 
 import gzip
 import io
@@ -17,13 +17,19 @@ from typing import IO, cast
 import msgspec
 
 from orchestrator.backup.errors import BadBackup
-from orchestrator.backup.work import Unlanded
+from orchestrator.git.shelf import Unlanded
 
 LOG = "events.jsonl"
 MANIFEST = "manifest.json"
 RUNS = "runs"
+ATTACHMENTS = "attachments"
+HOSTED = "repositories"
 
-_MEMBER = re.compile(r"events\.jsonl|manifest\.json|bundles/\w+\.bundle|runs/\w+/\w+/[^/\0]+", re.ASCII)
+_MEMBER = re.compile(
+    r"events\.jsonl|manifest\.json|bundles/\w+\.bundle|runs/\w+/\w+/[^/\0]+"
+    r"|attachments/\w+|repositories/[\w-]+\.bundle",
+    re.ASCII,
+)
 _GZIP = b"\x1f\x8b"
 _TAR, _TAR_OFFSET = b"ustar", 257
 

@@ -12,14 +12,16 @@ import msgspec
 from events import cards, log, projects
 from events.errors import HelixError
 from events.values import Outcome
-from orchestrator.backup import archive, work
+from orchestrator.backup import archive, hosted, work
 from orchestrator.backup.errors import BadBackup
 from orchestrator.backup.loading import load_log
 from orchestrator.backup.paths import PathMap
 from orchestrator.domain.project import Project
 from orchestrator.domain.runs import Ending, end_run
+from orchestrator.git.places import Place, parts_of, places_of
 from orchestrator.git.process import GitError
-from orchestrator.git.repository import Repository, open_repository
+from orchestrator.git.repository import branch_ref
+from orchestrator.git.shelf import Unlanded
 from orchestrator.home import Home
 from orchestrator.operations.engine import Engine, Transaction
 from orchestrator.projections import queries
@@ -77,17 +79,32 @@ class _Import:
         result.events, last_at = log.head(self.board.db)
         transaction.position, transaction.now = result.events, max(transaction.now, last_at)
         result.projects = queries.projects(self.board)
+        self._check_names()
         self._map(paths)
         self._halt()
+        directory = self.board.directory()
+        hosted.restore(self.home, directory, self.staging / archive.HOSTED, self.undo)
+        if keys := sum(key.revoked_at is None for key in directory.keys.values()):
+            result.notices.append(
+                f"the original's API keys ({keys}) open this home too: see `helix key list`"
+            )
         for project in result.projects:
             self._restore(project, manifest.work if manifest else {})
-        self._place_transcripts()
+        self._place(archive.RUNS, "*/*", self.home.runs)
+        self._place(archive.ATTACHMENTS, "*", self.home.attachments)
         return result
+
+    def _check_names(self) -> None:
+        """They become folders in the home."""
+        for project in self.result.projects:
+            for place in places_of(project.config):
+                if "/" in place.subfolder or place.subfolder in (".", ".."):
+                    raise BadBackup(f"the log is damaged: {place.name!r} cannot be a repository's name")
 
     def _map(self, paths: PathMap) -> None:
         urls = {where.url for project in self.result.projects for where in project.config.repositories}
         for project in self.result.projects:
-            if (config := paths.config(project.config)) != project.config:
+            if (config := hosted.rehomed(paths.config(project.config), self.home)) != project.config:
                 self.transaction.record(project, [projects.ProjectConfigured(config)], ACTOR)
         if paths.unused:
             raise BadBackup(
@@ -106,68 +123,78 @@ class _Import:
             ending = Ending(cards.RunEnded(card.run.id, Outcome.INTERRUPTED, RUN_DETAIL))
             self.result.runs_ended += end_run(self.transaction, card, ending, ACTOR)
 
-    def _restore(self, project: Project, worktrees: Mapping[str, work.Unlanded]) -> None:
-        repository = self._reach(project)
-        self._forget_stale_worktrees(project, repository)
-        if repository is None:
-            return
-        base = project.config.repositories[0].branch
-        lacking = []
+    def _restore(self, project: Project, worktrees: Mapping[str, Unlanded]) -> None:
+        places = places_of(project.config)
+        reached = {index: place for index, place in enumerate(places) if self._reach(project, index, place)}
+        self._forget_stale_worktrees(project, list(reached.values()))
+        for index in reached:
+            self._restore_in(project, index, worktrees)
+
+    def _restore_in(self, project: Project, index: int, worktrees: Mapping[str, Unlanded]) -> None:
+        lacking, notices = [], self.result.notices
         for card in work.each_card(self.board.db, project.id):
             if card.done:
                 continue
-            path = self.home.worktree(card.id)
-            work.stand_apart(repository, path)
-            if unlanded := worktrees.get(card.id):
-                if ref := work.restore_worktree(repository, base, path, unlanded, self.undo):
-                    self.result.notices.append(f"card {card.label} had other work here, now kept as {ref}")
+            places, root = places_of(project.config, card.branching), self.home.worktree(card.id)
+            place = places[index]
+            work.stand_apart(place, root)
+            if unlanded := worktrees.get(work.numbered(card.id, index)):
+                if card.branching and place.repository.resolve(branch_ref(place.base)) == [None]:
+                    notices.append(
+                        f"{place.url} lacks {place.base}, the base of card {card.label}, "
+                        f"whose work is in commit {unlanded.commit}"
+                    )
+                    continue
+                if ref := work.restore_worktree(place, root, unlanded, self.undo):
+                    notices.append(f"card {card.label} had other work here, now kept as {place.named(ref)}")
                 self.result.worktrees += 1
-            if card.work and repository.resolve(card.work.commit) == [None]:
+            part = parts_of(places, card.work).get(place)
+            if part and place.repository.resolve(part.commit) == [None]:
                 lacking.append(f"#{card.number}")
         if lacking:
             more = f" and {len(lacking) - NAMED_CARDS} more" if len(lacking) > NAMED_CARDS else ""
-            self.result.notices.append(
-                f"{repository.path} lacks the submitted work of {', '.join(lacking[:NAMED_CARDS])}{more}. "
+            notices.append(
+                f"{project.config.repositories[index].url} lacks the submitted work of "
+                f"{', '.join(lacking[:NAMED_CARDS])}{more}. "
                 "Import an export made --with-files, or redo each with `helix spectask move CARD backlog`"
             )
 
-    def _forget_stale_worktrees(self, project: Project, repository: Repository | None) -> None:
+    def _forget_stale_worktrees(self, project: Project, places: list[Place]) -> None:
         """Those that were due for clearing are the original's, so this home must never go for them."""
         for card in queries.needing(self.board, Chore.CLEAR):
-            path = self.home.worktree(card.id)
-            if card.project_id != project.id or (repository and work.has_own_worktree(repository, path)):
-                continue
-            self.transaction.record(card, [cards.WorktreeCleared()], ACTOR)
+            root = self.home.worktree(card.id)
+            if card.project_id == project.id and not any(work.has_own_worktree(p, root) for p in places):
+                self.transaction.record(card, [cards.WorktreeCleared()], ACTOR)
 
-    def _reach(self, project: Project) -> Repository | None:
-        """The repository, with the project's bundle read into it. The log is worth having without it."""
-        if not project.config.repositories:
-            return None
-        where, bundle = project.config.repositories[0], self.staging / archive.bundle_name(project.id)
+    def _reach(self, project: Project, index: int, place: Place) -> bool:
+        """Reads the repository's bundle into it. The log is worth having without it."""
+        bundle = self.staging / archive.bundle_name(work.numbered(project.id, index))
         try:
-            repository = open_repository(where.url)
-            repository.tip(where.branch)
+            place.repository.tip(place.base)
             if bundle.exists():
-                work.restore_refs(repository, bundle, self.undo)
+                work.restore_refs(place.repository, bundle, self.undo)
         except GitError as error:
-            self.result.notices.append(_without_repository(project, error))
-            return None
-        return repository
+            is_hosted = bool(project.config.repositories[index].id)
+            self.result.notices.append(_without_repository(project, error, is_hosted))
+            return False
+        return True
 
-    def _place_transcripts(self) -> None:
-        """Those that are there already outlived their log, and are no older than the export's."""
-        staged = self.staging / archive.RUNS
-        if not self.home.runs.exists():
-            self.undo.callback(shutil.rmtree, self.home.runs, ignore_errors=True)
-        for folder in staged.glob("*/*"):
-            target = self.home.runs / folder.relative_to(staged)
+    def _place(self, member: str, pattern: str, destination: Path) -> None:
+        """Files that are there already outlived their log, and are no older than the export's."""
+        staged = self.staging / member
+        if not destination.exists():
+            self.undo.callback(shutil.rmtree, destination, ignore_errors=True)
+        for path in staged.glob(pattern):
+            target = destination / path.relative_to(staged)
             if not target.exists():
                 target.parent.mkdir(parents=True, exist_ok=True)
-                folder.rename(target)
+                path.rename(target)
 
 
-def _without_repository(project: Project, error: HelixError) -> str:
+def _without_repository(project: Project, error: HelixError, is_hosted: bool) -> str:
     cure = error.hint if error.hint and "fetch" in error.hint else "give --map-path OLD=NEW if it has moved"
+    if is_hosted:
+        cure = "only an export made --with-files carries a hosted repository"
     return (
         f'"{project.config.name}" can be read and replayed, but none of its work was restored: '
         f"{error.message}\n  To carry on with it, import again into an empty home; {cure}"

@@ -22,6 +22,8 @@ LAST_TIME = 253_402_300_799_999
 
 # Ids become the names of folders in the home.
 Id = Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z0-9_]{1,100}\Z")]
+IdOrNone = Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z0-9_]{0,100}\Z")]
+"""Empty in the directory's stream, which belongs to no project."""
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 T = TypeVar("T")
 
@@ -37,7 +39,7 @@ class Row(msgspec.Struct, forbid_unknown_fields=True):
     position: Count
     stream: Id
     version: Count
-    project_id: Id
+    project_id: IdOrNone
     at: Annotated[int, msgspec.Meta(ge=0, le=LAST_TIME)]
     actor: str
     cause: Count | None

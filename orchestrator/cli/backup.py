@@ -1,7 +1,6 @@
 """`helix export` and `helix import`."""
 
 import os
-import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -25,7 +24,11 @@ NOTICES_SHOWN = 100
 
 @click.command()
 @click.option("-o", "--output", metavar="FILE", default="-", help="Where to write. Default: stdout.")
-@click.option("--with-files", is_flag=True, help="Write a .tar.gz that adds transcripts and unlanded work.")
+@click.option(
+    "--with-files",
+    is_flag=True,
+    help="Write a .tar.gz that also has the home's files and unlanded work.",
+)
 def export(output: str, with_files: bool) -> None:
     """Write the whole log as JSON Lines. The service may be running."""
     from orchestrator.backup.exporting import export_log, export_with_files
@@ -41,6 +44,8 @@ def export(output: str, with_files: bool) -> None:
         count = export_with_files(engine, target, _notice) if with_files else export_log(engine, target)
         target.flush()
     tell(f"Exported {count:,} events" + ("" if output == "-" else f" to {output}"))
+    if not with_files:
+        _notice("only --with-files carries transcripts, attachments, hosted repositories and unlanded work")
 
 
 def _moves(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -124,17 +129,14 @@ def _import_export(file: str, moves: dict[str, str]) -> None:
 
 def _powers(config: "ProjectConfig") -> Iterator[tuple[str, str]]:
     """What the author of the file has chosen to run on this machine, and where."""
+    from orchestrator.project_file.powers import commands_in
+
     for where in config.repositories:
         yield "repository", f"{where.url} ({where.branch})"
-    for agent in config.agents:
-        yield f"agent {agent.name}", shlex.join(agent.command) or agent.runtime
-    for name, command in (
-        ("startup.install", config.startup.install),
-        ("startup.script", config.startup.script),
-        ("verify", "the usual check of each stack found" if config.verify is None else config.verify),
-    ):
-        if command:
-            yield name, command
+    yield from ((f"agent {agent.name}", agent.runtime) for agent in config.agents if not agent.command)
+    yield from commands_in(config).items()
+    if config.verify is None:
+        yield "verify", "the usual check of each stack found"
 
 
 def _notice(text: str) -> None:

@@ -86,6 +86,13 @@ class Note(Struct, frozen=True, gc=False):
     text: str
 
 
+class Shift(Struct, frozen=True, gc=False):
+    """A run whose agent worked in the card's worktree."""
+
+    agent: str
+    run_id: str
+
+
 class Attached(Struct, frozen=True, gc=False):
     file: Attachment
     by: str
@@ -170,6 +177,11 @@ class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
     reported: bool = False
     """An errand has had all its passes since it was last started."""
 
+    shelved: bool = False
+    """It was archived unfinished, so its next worktree carries on from the last."""
+    last_shift: Shift | None = None
+    relieved: Shift | None = None
+    """Another agent's last shift, until its successor has had a run with no outage."""
     conversation: Conversation | None = None
     branch: str = ""
     spec: Spec | None = None
@@ -190,6 +202,16 @@ class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
     @property
     def phase(self) -> Phase:
         return self.spec_phase if self.step <= Step.SPEC_GATE else self.work_phase
+
+    @property
+    def holds_worktree(self) -> bool:
+        return self.begun and not self.archived and (self.keep_alive or not self.done)
+
+    def taken_over_from(self, agent: str) -> Shift | None:
+        return self.last_shift if self.last_shift and self.last_shift.agent != agent else self.relieved
+
+    def conversation_of(self, agent: str) -> Conversation | None:
+        return None if self.last_shift and self.last_shift.agent != agent else self.conversation
 
     @property
     def revisions(self) -> int:

@@ -5,10 +5,20 @@ import re
 from orchestrator.domain.card import Card
 
 
-def folder_name(card: Card, separator: str) -> str:
-    """The number and a short slug, as the Helix board names branches and spec folders."""
-    slug = re.sub(r"-+", "-", re.sub(r"[^a-z0-9-]", "", card.name.lower().replace(" ", "-"))).strip("-")
+def slug_of(text: str) -> str:
+    slug = re.sub(r"-+", "-", re.sub(r"[^a-z0-9-]", "", text.lower().replace(" ", "-"))).strip("-")
     if len(slug) > 25:
         slug = slug[:25]
         slug = slug[: slug.rfind("-")] if slug.rfind("-") > 10 else slug
-    return f"{card.number:06}{separator}{slug or 'card'}"
+    return slug
+
+
+def folder_name(card: Card, separator: str) -> str:
+    """The number and a short slug, as the Helix board names branches and spec folders."""
+    return f"{card.number:06}{separator}{slug_of(card.name) or 'card'}"
+
+
+def branch_name(card: Card) -> str:
+    if card.branching and card.branching.prefix:
+        return f"{card.branching.prefix}-{card.number:06}"
+    return f"feature/{folder_name(card, '-')}"

@@ -38,8 +38,8 @@ def summary(event: Event) -> str:
             return f"{commit[:12]} {first_line(message)}"
         case cards.LandingPrepared(commit) | cards.CardLanded(commit):
             return commit[:12]
-        case cards.WorktreeCleared(kept_ref) if kept_ref:
-            return f"its work is kept as {kept_ref}"
+        case cards.WorktreeCleared() if event.kept:
+            return f"its work is kept as {', '.join(event.kept)}"
         case cards.CardReworded(name):
             return name
         case cards.CardReprioritized(priority):

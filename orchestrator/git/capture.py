@@ -7,6 +7,7 @@ from orchestrator.git.commits import clean_message, make_commit
 from orchestrator.git.index import Index
 from orchestrator.git.process import GitError
 from orchestrator.git.record import Record
+from orchestrator.git.refs import KEPT
 from orchestrator.git.registration import Registration
 from orchestrator.git.repository import OBJECT_ID, Repository, branch_ref
 
@@ -61,7 +62,7 @@ def fork_point(repository: Repository, record: Record, position: Position, commi
     if fork is None:
         raise GitError(
             f"{record.branch} has no history in common with {record.base}",
-            "move the card to the backlog to begin it again; its work is kept under refs/helix/kept/",
+            f"move the card to the backlog to begin it again; its work is kept under {KEPT}/",
         )
     return fork
 

@@ -7,9 +7,16 @@ from pathlib import Path
 from orchestrator.git import disk
 from orchestrator.git.commits import make_commit
 from orchestrator.git.process import Git, GitError
-from orchestrator.git.repository import branch_ref, open_repository
+from orchestrator.git.repository import Repository, branch_ref, open_repository
 
 MOST_FILES = 1000
+
+
+@disk.as_git_error()
+def create_empty(path: Path, branch: str) -> Repository:
+    path.mkdir(parents=True)
+    Git(path)("init", "--quiet", "--bare", f"--initial-branch={branch}")
+    return open_repository(str(path))
 
 
 @disk.as_git_error()
@@ -17,9 +24,7 @@ def create_repository(path: Path, branch: str, files: Mapping[str, str]) -> None
     ref = branch_ref(branch)
     if len(files) > MOST_FILES:
         raise GitError(f"a new repository may begin with {MOST_FILES:,} files")
-    path.mkdir(parents=True)
-    Git(path)("init", "--quiet", "--bare", f"--initial-branch={branch}")
-    repository = open_repository(str(path))
+    repository = create_empty(path, branch)
     index = {"GIT_INDEX_FILE": str(path / "first-index")}
     entries = []
     for name, text in files.items():

@@ -7,6 +7,7 @@ import msgspec
 
 from orchestrator.git import disk
 from orchestrator.git.process import GitError
+from orchestrator.git.refs import KEPT
 
 
 class SetupTraces(msgspec.Struct, frozen=True):
@@ -61,7 +62,7 @@ def load_record(folder: Path) -> Record | None:
     except (ValueError, msgspec.ValidationError) as error:
         raise GitError(
             f"{folder / 'record.json'} is damaged: {error}",
-            "delete it; the card's files will be kept under refs/helix/kept/ and its worktree made again",
+            f"delete it; the card's files will be kept under {KEPT}/ and its worktree made again",
         ) from error
 
 

@@ -10,6 +10,12 @@ from orchestrator.git.repository import Repository, branch_ref, checked_ref_name
 # Git holds a ref's lock for milliseconds. One that outlasts this was left by a crash.
 STALE_LOCK_SECONDS = 2.0
 
+KEPT = "refs/helix/kept"
+
+
+def kept_prefix(card_id: str) -> str:
+    return f"{KEPT}/{card_id}"
+
 
 def set_ref(repository: Repository, ref: str, commit: str, expected: str | None = None) -> None:
     """`expected` is the commit that the ref must be at, or `absent_id` if it must not exist."""

@@ -68,11 +68,15 @@ class Repository:
             raise self.missing(branch)
         return found is not None and self.is_ancestor(found, tip)
 
-    def diff(self, base_commit: str, commit: str, *, stat: bool = False, binary: bool = False) -> bytes:
+    def diff(
+        self, base_commit: str, commit: str, *, stat: bool = False, binary: bool = False, folder: str = ""
+    ) -> bytes:
+        """`folder` goes before each path of a patch."""
+        prefixes = (f"--src-prefix=a/{folder}/", f"--dst-prefix=b/{folder}/") if folder else ()
         form = "--stat=110" if stat else "--binary" if binary else "--patch"
         return self.git(
             *("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv", "--no-color"),
-            *(form, "--end-of-options", base_commit, commit, "--"),
+            *(form, *prefixes, "--end-of-options", base_commit, commit, "--"),
             settings=("core.quotePath=false",),
         ).data
 

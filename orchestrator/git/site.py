@@ -24,10 +24,10 @@ KEPT_MESSAGE = "Keep work that did not land"
 
 
 class Site:
-    def __init__(self, repository: Repository, path: Path) -> None:
+    def __init__(self, repository: Repository, path: Path, card_id: str) -> None:
         self.repository = repository
         self.path = path
-        self.registration = Registration(repository, path, _key(repository, path))
+        self.registration = Registration(repository, path, _key(repository, path, card_id))
         self.private_dir = self.registration.private_dir
         self.index = Index(repository, path, self.private_dir / "index")
         self._trash = path.with_name(f".{path.name}.removed")
@@ -178,11 +178,16 @@ def _was_taken(record: Record, branch_tip: str | None) -> bool:
     return record.checking_out is not None and branch_tip not in expected
 
 
-def _key(repository: Repository, path: Path) -> str:
+def apart_key(path: Path, card_id: str) -> str:
+    """Once a private folder has this name, the worktree at this path keeps to it."""
+    return f"{card_id}-{key_for_path(path)}"
+
+
+def _key(repository: Repository, path: Path, card_id: str) -> str:
     """The card's id, unless another home, such as the one this was imported from, has the card too."""
-    special = f"{path.name}-{key_for_path(path)}"
+    special = apart_key(path, card_id)
     if private_dir(repository, special).exists():
         return special
-    record = load_record(private_dir(repository, path.name))
+    record = load_record(private_dir(repository, card_id))
     elsewhere = record is not None and record.path != str(path) and Path(record.path).parent.exists()
-    return special if elsewhere else path.name
+    return special if elsewhere else card_id

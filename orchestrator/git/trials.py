@@ -8,7 +8,7 @@ class TrialTree(Worktree):
     @disk.as_git_error()
     def go_back(self, commit: str) -> str:
         """Gives the ref that keeps what stood there, if anything else did."""
-        site = self._site
+        site = self.site
         if site.load() is None:
             return ""
         record = self._recovered()
@@ -16,6 +16,6 @@ class TrialTree(Worktree):
         tree = site.capture(record, position)
         if position.parents[0] == commit and position.is_committed(tree):
             return ""
-        ref = site.keep(f"refs/helix/kept/{self.path.name}", position, tree)
+        ref = site.keep(self.kept_prefix, position, tree)
         site.check_out(record, commit, position.branch_tip)
         return ref

@@ -18,6 +18,7 @@ from orchestrator.git.index import Index
 from orchestrator.git.merging import has_markers, merge
 from orchestrator.git.process import GitError, printable
 from orchestrator.git.record import BeforeSetup, Record
+from orchestrator.git.refs import kept_prefix
 from orchestrator.git.repository import Repository, branch_ref
 from orchestrator.git.scratch import own_folder, scratch_tree
 from orchestrator.git.setup_traces import trace_setup, written_since_setup
@@ -46,17 +47,19 @@ class LeftOut(msgspec.Struct, frozen=True):
 
 
 class Worktree:
-    def __init__(self, repository: Repository, path: Path) -> None:
+    def __init__(self, repository: Repository, path: Path, card_id: str = "") -> None:
         self.repository = repository
         self.path = own_folder(repository, path)
+        self.card_id = card_id or self.path.name
+        self.kept_prefix = kept_prefix(self.card_id)
 
     @cached_property
-    def _site(self) -> Site:
-        return Site(self.repository, self.path)
+    def site(self) -> Site:
+        return Site(self.repository, self.path, self.card_id)
 
     @property
     def git_dir(self) -> Path:
-        return self._site.registration.git_dir
+        return self.site.registration.git_dir
 
     @disk.as_git_error()
     def open(self, base: str, branch: str, start: str | None = None, cut_from: str | None = None) -> Opened:
@@ -64,10 +67,10 @@ class Worktree:
 
         `start` is the card's last known work, and `cut_from` the commit that it was built on.
         """
-        site = self._site
+        site = self.site
         record = site.load()
         if record is None:
-            site.keep_unknown_files(f"refs/helix/kept/{self.path.name}")
+            site.keep_unknown_files(self.kept_prefix)
         elif record.removing:
             site.demolish(record)
         if record is None or record.removing:
@@ -93,7 +96,7 @@ class Worktree:
 
     @disk.as_git_error()
     def before_setup(self) -> None:
-        site, record = self._site, self._recovered()
+        site, record = self.site, self._recovered()
         # After a set-up that was cut short, the earlier picture is the one without its leftovers.
         if record.before_setup is None:
             tree = site.capture(record, site.locate(record))
@@ -108,7 +111,7 @@ class Worktree:
             self._end_setup(record, completed=True, goes_on=goes_on)
         elif not record.set_up or record.before_setup is not None:
             record.set_up, record.before_setup = True, None
-            self._site.save(record)
+            self.site.save(record)
 
     @disk.as_git_error()
     def commit(self, message: str, base: str) -> Work:
@@ -117,7 +120,7 @@ class Worktree:
         # From here on the edits are the agent's, even if set-up was never marked as ended.
         if record.unmarked_conflicts or record.before_setup is not None:
             record.unmarked_conflicts, record.before_setup = (), None
-            self._site.save(record)
+            self.site.save(record)
         parent = position.parents[0]
         fork = fork_point(self.repository, record, position, parent if len(position.parents) == 1 else commit)
         fork_tree = position.tree if fork == parent else self.repository.tree_of(fork)
@@ -126,7 +129,7 @@ class Worktree:
     @disk.as_git_error()
     def merge_base_in(self, base: str) -> tuple[str, ...]:
         """The merge is committed at once, markers and all, so there is no half-done state to lose."""
-        repository, site, record = self.repository, self._site, self._recovered(base)
+        repository, site, record = self.repository, self.site, self._recovered(base)
         position, _, commit = self._commit(record, f"Save edits before merging {base}")
         base_tip = position.base_tip
         if base_tip is None:
@@ -146,29 +149,34 @@ class Worktree:
         return tuple(map(printable, sorted({*self._still_marked(record), *record.unmarked_conflicts})))
 
     @disk.as_git_error()
-    def set_aside(self, ref_prefix: str, base: str) -> str | None:
-        site, record = self._site, self._recovered(base)
+    def set_aside(self, ref_prefix: str, base: str, start: str = "") -> str | None:
+        """What it has from the branch `start` stays."""
+        site, record = self.site, self._recovered(base)
         if self._is_plainly_untouched(record):
             return None
         position = site.locate(record)
         tree = site.capture(record, position)
-        if position.is_committed(tree) and not self._has_commits(record, position):
+        floor = record.origin
+        if start and (tip := self.repository.resolve(branch_ref(start))[0]):
+            shared = self.repository.merge_base(tip, position.parents[0])
+            floor = shared if shared and not self.repository.is_ancestor(shared, floor) else floor
+        if position.is_committed(tree) and not self._has_commits(record, position, floor if start else None):
             site.move_branch(record, position.parents[0], position.branch_tip)
             return None
         ref = site.keep(ref_prefix, position, tree)
         record.marked_conflicts = record.unmarked_conflicts = ()
-        site.check_out(record, record.origin, position.branch_tip)
+        site.check_out(record, floor, position.branch_tip)
         return ref
 
     @disk.as_git_error()
     def keep_left_out(self, ref_prefix: str) -> LeftOut | None:
         """Keeps what was written, after set-up, to paths that no commit takes because they are set-up's."""
-        record = self._site.load()
+        record = self.site.load()
         return self._keep_left_out(record, ref_prefix) if record else None
 
     @disk.as_git_error()
     def remove(self, ref_prefix: str, landed: str | None) -> str | None:
-        site = self._site
+        site = self.site
         record = site.load()
         if record is None:
             return site.keep_unknown_files(ref_prefix)
@@ -191,7 +199,7 @@ class Worktree:
     @disk.as_git_error()
     def snapshot(self) -> str | None:
         """A commit of the files as they stand, on no branch. None if the card has no worktree."""
-        site = self._site
+        site = self.site
         record = site.load()
         if record is None or record.removing:
             return None
@@ -206,30 +214,30 @@ class Worktree:
         return position.commit(self.repository, tree, "Snapshot of unfinished work")
 
     def _recovered(self, base: str | None = None) -> Record:
-        record = self._site.load()
+        record = self.site.load()
         if record is None or record.removing:
             raise GitError(f"there is no worktree at {self.path}", "start the card again to make one")
         record.base = base or record.base
-        self._site.recover(record)
+        self.site.recover(record)
         return record
 
     def _commit(self, record: Record, message: str) -> tuple[Position, str, str]:
-        position = self._site.locate(record)
-        tree = self._site.capture(record, position)
+        position = self.site.locate(record)
+        tree = self.site.capture(record, position)
         commit = position.commit(self.repository, tree, message)
-        self._site.move_branch(record, commit, position.branch_tip)
+        self.site.move_branch(record, commit, position.branch_tip)
         return position, tree, commit
 
     def _end_setup(self, record: Record, *, completed: bool, goes_on: bool = False) -> None:
         if record.before_setup is not None:
             record.traces = trace_setup(
-                self.repository, self._site.index, record.before_setup, record.traces, goes_on
+                self.repository, self.site.index, record.before_setup, record.traces, goes_on
             )
         record.set_up, record.before_setup = completed, None
-        self._site.save(record)
+        self.site.save(record)
 
     def _keep_left_out(self, record: Record, ref_prefix: str) -> LeftOut | None:
-        site = self._site
+        site = self.site
         if not record.traces.made or record.before_setup is not None or not site.holds_work(record):
             return None
         site.index.load(site.locate(record).tree)
@@ -246,7 +254,7 @@ class Worktree:
         return not any(self.repository.is_ancestor(commit, other) for other in safe if other)
 
     def _is_plainly_untouched(self, record: Record) -> bool:
-        site = self._site
+        site = self.site
         site.registration.repair(branch_ref(record.branch), site.index.file)
         news = {
             field
@@ -265,5 +273,5 @@ class Worktree:
         with tempfile.TemporaryDirectory(prefix="helix-snapshot-") as folder:
             index = Index(self.repository, self.path, Path(folder, "index"))
             with suppress(FileNotFoundError):
-                shutil.copy2(self._site.index.file, index.file)
+                shutil.copy2(self.site.index.file, index.file)
             return capture(self.repository, index, record, position)

@@ -3,6 +3,8 @@
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from events.config import ProjectConfig
 from events.errors import HelixError
 from events.projects import ProjectConfigured
@@ -12,6 +14,7 @@ from orchestrator.domain.card import Card
 from orchestrator.domain.drafts import Draft
 from orchestrator.domain.filing import add_card
 from orchestrator.domain.project import Project
+from orchestrator.git.places import as_folder, folder_of, places_of
 from orchestrator.operations.engine import Transaction
 from orchestrator.projections import queries
 from orchestrator.projections.tables import Chore
@@ -20,6 +23,7 @@ from orchestrator.projections.tables import Chore
 def configure(
     transaction: Transaction, existing: Project | None, config: ProjectConfig, actor: str
 ) -> Project:
+    config = _with_names(transaction, existing, config)
     if existing is None:
         project_id = transaction.new_id("prj")
         transaction.append(project_id, 1, project_id, ProjectConfigured(config), actor)
@@ -38,20 +42,40 @@ def configure(
     return existing
 
 
+def _with_names(transaction: Transaction, existing: Project | None, config: ProjectConfig) -> ProjectConfig:
+    """A name is a folder in cards' worktrees, so one of several repositories keeps it when it moves."""
+    before = existing.config.repositories if existing else ()
+    repositories = list(config.repositories)
+    taken = {where.name.casefold() for where in repositories}
+    for index, where in enumerate(repositories):
+        if where.name or (len(repositories) == 1 and not where.id):
+            continue
+        hosted = transaction.board.directory().repositories.get(where.id) if where.id else None
+        wish = as_folder(hosted.created.name) if hosted else folder_of(where.url)
+        if len(before) == len(repositories) > 1 and not Path(before[index].url).exists():
+            wish = before[index].name or wish
+        name, number = wish, 1
+        while name.casefold() in taken:
+            number += 1
+            name = f"{wish}-{number}"
+        taken.add(name.casefold())
+        repositories[index] = replace(where, name=name)
+    return replace(config, repositories=tuple(repositories))
+
+
 def _check_no_work_is_stranded(transaction: Transaction, project: Project, config: ProjectConfig) -> None:
-    """A repository that has moved may be named anew. One that is still there must hold no work."""
-    left = {r.url for r in project.config.repositories} - {r.url for r in config.repositories}
-    if not any(Path(url).exists() for url in left):
+    """A repository that has moved may be named anew. Any other change would misplace cards' worktrees."""
+    before, after = places_of(project.config), places_of(config)
+    left = [url for url in {p.url for p in before} - {p.url for p in after} if Path(url).exists()]
+    if not left and [p.name for p in before if p.subfolder] == [p.name for p in after if p.subfolder]:
         return
-    for card in queries.every_card(transaction.board, project.id):
-        if (
-            card.run
-            or card.stale_tree
-            or (card.begun and not card.archived and (card.keep_alive or not card.done))
-        ):
+    change = f"leave {left[0]}" if left else "add, drop or reorder repositories"
+    for card in queries.every_card(transaction.board, project.id) if before else ():
+        if card.run or card.stale_tree or card.holds_worktree:
             raise HelixError(
-                f"the project cannot leave {left.pop()} while card {card.label} has a worktree there",
-                f"with the service up, let it finish or run `helix spectask move {card.number} backlog`",
+                f"the project cannot {change} while card {card.label} has a worktree there",
+                f"with the service up, let it finish or run `helix spectask archive {card.number}`, "
+                "which keeps its work",
             )
 
 

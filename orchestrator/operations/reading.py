@@ -2,9 +2,8 @@
 
 from events.errors import HelixError
 from orchestrator.domain import commands
-from orchestrator.domain.card import Card
 from orchestrator.domain.times import stamp
-from orchestrator.git.repository import open_repository
+from orchestrator.git.places import changes_of, places_of
 from orchestrator.operations.listing import NO_FILTERS, Filters, listed
 from orchestrator.operations.naming import find_card, find_project
 from orchestrator.operations.progress import progress_view
@@ -50,8 +49,9 @@ def card(call: Call, card: str) -> Json:
             ]
         if found.kept_refs:
             view["kept_refs"] = found.kept_refs
-        if found.begun and not found.archived and (found.keep_alive or not found.done):
-            view["worktree"] = str(call.engine.home.worktree(found.id))
+        root, places = call.engine.home.worktree(found.id), places_of(board.project(found.project_id).config)
+        if found.holds_worktree and places and (found.run or root.exists()):
+            view["worktree"] = str(places[0].under(root))
         return view
 
 
@@ -68,16 +68,13 @@ def diff(call: Call, card: str, stat: bool = False, binary: bool = False) -> byt
     with call.engine.read() as board:
         found = find_card(board, card)
         config = board.project(found.project_id).config
-    base, commit = _commits_of(found)
+    if not found.work:
+        hint = f"follow it with `helix logs -f {found.id}`" if found.run else None
+        raise commands.WrongStatus(found, "it has no finished work to show yet", hint)
     if not config.repositories:
         raise HelixError(f'project "{config.name}" no longer has a repository')
-    return open_repository(config.repositories[0].url).diff(base, commit, stat=stat, binary=binary)
-
-
-def _commits_of(card: Card) -> tuple[str, str]:
-    if card.landed and card.landed.parent != card.landed.commit:
-        return card.landed.parent, card.landed.commit
-    if card.work:
-        return card.work.base_commit, card.work.commit
-    hint = f"follow it with `helix logs -f {card.id}`" if card.run else None
-    raise commands.WrongStatus(card, "it has no finished work to show yet", hint)
+    return b"".join(
+        (f"{place.name}:\n".encode() if stat and place.subfolder else b"")
+        + place.repository.diff(part.parent, part.commit, stat=stat, binary=binary, folder=place.subfolder)
+        for place, part in changes_of(places_of(config), found.work, found.landed).items()
+    )

@@ -4,7 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
-from events.config import AgentConfig, Runtime
+from events.config import CLAUDE_PROVIDERS, AgentConfig, Runtime
 from orchestrator.project_file.paths import absolute
 from orchestrator.project_file.problems import Notices, Problem, quoted, suggestion
 from orchestrator.project_file.schema import AgentSection, SpecSection
@@ -13,6 +13,7 @@ DEFAULT_NAMES = {Runtime.CODEX: "codex", Runtime.CLAUDE: "claude", Runtime.COMMA
 RUNTIMES = {word: runtime for runtime, name in DEFAULT_NAMES.items() for word in (runtime.value, name)}
 UNSUPPORTED_RUNTIMES = ("zed", "zed_agent", "gemini_cli", "qwen_code", "goose_code", "opencode")
 
+_OWN_PROVIDERS = {Runtime.CODEX: "openai", Runtime.CLAUDE: "anthropic"}
 _USE_A_RUNTIME = "use claude_code or codex_cli, or run any other program with `runtime: command`"
 _ESCAPED_OR_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 _SHELL_SYNTAX = re.compile(r"[|&;<>$`\n]|^\w+=")
@@ -57,7 +58,30 @@ def _agent(section: AgentSection, folder: Path, notices: Notices) -> AgentConfig
         subscription=section.credentials == "subscription",
         timeout_seconds=section.timeout_seconds,
         silence_seconds=section.silence_seconds,
+        provider=_provider(section, runtime),
     )
+
+
+def _provider(section: AgentSection, runtime: Runtime) -> str:
+    """Codex's providers are named in its own settings, so only a run or `helix doctor` can check one."""
+    provider, line = section.provider, section.line("provider")
+    if not provider or runtime is Runtime.COMMAND:
+        return provider
+    if provider.lower() in (*CLAUDE_PROVIDERS, "openai"):
+        provider = provider.lower()
+    if runtime is Runtime.CLAUDE and provider not in CLAUDE_PROVIDERS:
+        raise Problem(
+            line,
+            f"claude cannot use the provider {quoted(provider)}",
+            suggestion(provider, CLAUDE_PROVIDERS) or f"use one of {', '.join(CLAUDE_PROVIDERS)}",
+        )
+    if section.credentials == "subscription" and provider != _OWN_PROVIDERS[runtime]:
+        raise Problem(
+            line,
+            f"a subscription is with {_OWN_PROVIDERS[runtime]}, and cannot pay for {quoted(provider)}",
+            "remove `provider` or `credentials`",
+        )
+    return provider
 
 
 def _runtime(section: AgentSection) -> Runtime:

@@ -36,12 +36,6 @@ def read_repositories(spec: SpecSection, folder: Path) -> tuple[RepositoryConfig
             "only one repository may be designated primary",
             "keep `primary: true` on one",
         )
-    if len(listed) > 1:
-        raise Problem(
-            listed[1].line(),
-            "this version works on one repository for each project",
-            "keep one here, and make a project for each of the others",
-        )
     ordered = sorted(listed, key=lambda repository: not repository.primary)
     return tuple(RepositoryConfig(_location(each, folder), _branch(each)) for each in ordered)
 

@@ -84,6 +84,7 @@ class AgentSection(Section):
     runtime: Annotated[Name, AnyCase] = ""
     command: Many[Verbatim] = ()
     model: Name = ""
+    provider: Name = ""
     credentials: Annotated[Literal["api_key", "subscription"], AnyCase] = "api_key"
     timeout_seconds: Timeout | None = None
     silence_seconds: Timeout | None = None

@@ -127,7 +127,7 @@ def test_an_original_that_is_out_of_sight_gives_way_only_to_an_import_in_its_own
 
     # A copy does not take the original for lost, nor leave its sweep a worktree of the original's to clear.
     import_home(copy.home, Settings(), lines, {})
-    assert copy.history("gated", "WorktreeCleared") == [{"kept_ref": None}]
+    assert copy.history("gated", "WorktreeCleared") == [{"kept_ref": None, "kept_beside": []}]
     Worktree(open_repository(str(site.repo)), copy.home.worktree(live)).remove("refs/helix/kept/x", None)
     assert belongings(site) == before
 
@@ -150,6 +150,39 @@ def test_a_log_is_piped_in_and_replayed_without_its_repository(site, copy):
     assert done.returncode == 0 and "none of its work was restored" in done.stderr
     assert "startup.install: echo \\x1b[2J\n    | second" in done.stderr
     assert copy.json("replay", "--project", "test", "--at", at, "--json") == board
+
+
+def test_attachments_hosted_repositories_and_archived_work_move_to_the_new_home(site, copy):
+    site.apply(quick("a"), repository=None)
+    hosted = [site.call("repositories.host", name=name, project="test")["id"] for name in ("app", "lib")]
+    (site.folder / "brief.txt").write_text("attached")
+    site.helix("spectask", "attach", 1, site.folder / "brief.txt")
+    copying = 'cat "$HELIX_ATTACHMENTS_DIR/brief.txt" >> ../lib/copy.txt'
+    site.script("a", "implement", f"{copying}; {gate('a')}")
+    site.serve()
+    card = site.card("a")["id"]
+    written = site.home.worktree(card) / "lib/copy.txt"
+    eventually(lambda: written.exists() and written.read_text())
+    site.helix("export", "--with-files", "-o", site.folder / "live.tgz")
+    site.call("editing.archive", card=card)
+    eventually(lambda: site.events(types=["WorktreeCleared"]))
+    site.helix("export", "--with-files", "-o", site.folder / "archived.tgz")
+    log_only = site.run("export")
+    site.close()
+    shutil.rmtree(site.home.root)
+    site.release("a")
+
+    assert "hosted repositories" in log_only.stderr
+    assert "only an export made --with-files" in site.run("import", "-", stdin=log_only.stdout).stderr
+    for name in ("live", "archived"):
+        copy.helix("import", site.folder / f"{name}.tgz")
+        copy.call("editing.archive", card=card, archived=False)
+        copy.call("projects.set_paused", paused=False, every=True)
+        copy.serve()
+        copy.until("a", "done")
+        assert copy.git(f"--git-dir={copy.home.hosted(hosted[1])}", "show", "main:copy.txt") == "attached" * 2
+        copy.close()
+        shutil.rmtree(copy.home.root)
 
 
 def test_wrong_usage_is_refused(site):

@@ -81,6 +81,8 @@ def run_variables(launch: Launch) -> dict[str, str]:
         "HELIX_SPEC_DIR": str(launch.spec_dir),
         "HELIX_RESULT_FILE": str(result_file(launch)),
         "HELIX_MODEL": launch.agent.model or "",
+        "HELIX_PROVIDER": launch.agent.provider,
+        "HELIX_ATTACHMENTS_DIR": str(launch.attachments_dir or ""),
         "HELIX_EFFORT": launch.effort,
     }
 

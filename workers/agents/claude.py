@@ -5,13 +5,14 @@ import os
 import shutil
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 
-from events.config import AgentConfig, Runtime
+from events.config import CLAUDE_PROVIDERS, AgentConfig, Runtime
 from events.values import Conversation, Outage, Usage
 from workers.agents.adapter import Exit, Invocation, outage, run_variables
 from workers.agents.claude_stream import LOGIN_REMEDY, SANDBOX_REMEDY, ClaudeStream
 from workers.agents.claude_usage import saved_total
-from workers.agents.confinement import shared_git_dir, unreadable, writable
+from workers.agents.confinement import read_only, shared_git_dir, unreadable, writable
 from workers.agents.interface import Finding, Launch, Report
 from workers.agents.metering import fullest, since
 from workers.agents.probe import Answer, ask
@@ -40,6 +41,7 @@ class Claude:
     ) -> None:
         withheld = _UNWANTED | CLAUDE_API_KEYS if agent.subscription else _UNWANTED
         self._environment = {name: value for name, value in environment.items() if name not in withheld}
+        self._environment |= _provider_switches(agent)
         self._agent = agent
         self._resumed = conversation
         self._records = Records()
@@ -102,16 +104,18 @@ class Claude:
 
     def _settings(self, launch: Launch) -> dict[str, object]:
         """The sandbox binds commands; the permission rules bind claude's own file tools."""
-        specs, hidden = launch.spec_dir.resolve(), unreadable(launch)
+        given, hidden = read_only(launch), unreadable(launch)
         # Left alone, claude lets commands write to the repository behind a worktree, the user's branches too.
-        repository = shared_git_dir(launch.worktree)
-        read_only = [repository, launch.worktree.resolve() / ".git"] if repository else []
-        if specs not in writable(launch):
-            read_only.append(specs)
+        guarded: list[Path] = []
+        for checkout in launch.checkouts:
+            if repository := shared_git_dir(checkout):
+                guarded += (repository, checkout.resolve() / ".git")
         secrets = sorted(model_credentials(self._environment))
         return {
+            # The `env` of the user's own settings would win over the process's.
+            "env": _provider_switches(self._agent),
             "permissions": {
-                "allow": [f"Read(/{specs}/**)"],
+                "allow": [f"Read(/{path}/**)" for path in given],
                 "deny": [f"Read(/{path}{'/**' if path.is_dir() else ''})" for path in hidden],
             },
             "sandbox": {
@@ -123,7 +127,7 @@ class Claude:
                 "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in secrets]},
                 "filesystem": {
                     "denyRead": [str(path) for path in hidden],
-                    "denyWrite": [str(path) for path in read_only],
+                    "denyWrite": [str(path) for path in (*guarded, *given)],
                 },
             },
         }
@@ -133,3 +137,12 @@ class Claude:
             namespaces = ask(self._environment, *_NAMESPACES_CHECK.split())
             return ask(self._environment, "socat", "-V") if namespaces.ok else namespaces
         return ask(self._environment, "sandbox-exec", "-p", "(version 1)(allow default)", "/usr/bin/true")
+
+
+def _provider_switches(agent: AgentConfig) -> dict[str, str]:
+    """With no provider named, the choice is left to the environment."""
+    if not agent.provider:
+        return {}
+    return {
+        switch: "1" if name == agent.provider else "" for name, switch in CLAUDE_PROVIDERS.items() if switch
+    }

@@ -19,6 +19,7 @@ from workers.agents.verdict import judge
 from workers.processes.credentials import CODEX_API_KEYS, codex_config, codex_home, model_credentials
 
 _INSTALL = "Install it with `npm install -g @openai/codex`."
+_PROVIDER_REMEDY = "Add it under `model_providers` in codex's config.toml, or correct the agent's `provider`."
 _SANDBOX_REMEDY = f"Update codex if it is old. {NAMESPACES_REMEDY}"
 
 
@@ -29,6 +30,7 @@ class Codex:
         withheld = CODEX_API_KEYS if agent.subscription else set()
         self._environment = {name: value for name, value in environment.items() if name not in withheld}
         self._agent = agent
+        self._provider = {"model_provider": agent.provider} if agent.provider else {}
         self._resumed = conversation
         self._records = Records()
         self._stream = CodexStream()
@@ -39,6 +41,8 @@ class Codex:
         sandbox = self._try_sandbox()
         if sandbox.missing:
             return outage(Outage.MISSING_CLI, sandbox.text, _INSTALL)
+        if not sandbox.ok and self._lacks_provider(sandbox):
+            return outage(Outage.PROVIDER, f"codex has no provider {self._agent.provider}", _PROVIDER_REMEDY)
         if not sandbox.ok:
             return outage(Outage.SANDBOX, f"codex's sandbox does not start: {sandbox.text}", _SANDBOX_REMEDY)
         return None
@@ -49,7 +53,7 @@ class Codex:
         argv += ["--ignore-rules", "--disable", "unbounded_connection_retries"]
         # The proxy is what keeps `network.enabled` from opening the network. With the network off
         # instead, a test cannot use a server of its own, and asyncio hangs.
-        argv += ["--enable", "network_proxy", *_overrides(self._settings(launch))]
+        argv += ["--enable", "network_proxy", *_overrides(self._settings(launch) | self._provider)]
         if self._agent.model:
             argv += ["-m", self._agent.model]
         if launch.effort:
@@ -83,8 +87,13 @@ class Codex:
         version = ask(self._environment, "codex", "--version").finding("codex CLI", _INSTALL)
         if not version.ok:
             return [version]
-        sandbox = self._try_sandbox().finding("codex sandbox", _SANDBOX_REMEDY, "starts")
-        return [version, self._login(), sandbox]
+        sandbox = self._try_sandbox()
+        if not sandbox.ok and self._lacks_provider(sandbox):
+            return [version, sandbox.finding("codex provider", _PROVIDER_REMEDY)]
+        return [version, self._login(), sandbox.finding("codex sandbox", _SANDBOX_REMEDY, "starts")]
+
+    def _lacks_provider(self, answer: Answer) -> bool:
+        return f"provider `{self._agent.provider}` not found" in answer.text
 
     def _settings(self, launch: Launch) -> dict[str, object]:
         """A permission profile, since `workspace-write` can hide nothing and leaves /tmp writable."""
@@ -112,12 +121,12 @@ class Codex:
         }
 
     def _try_sandbox(self) -> Answer:
-        profile = _overrides({"permissions.helix": {"filesystem": {":root": "read"}}})
+        profile = _overrides({"permissions.helix": {"filesystem": {":root": "read"}}} | self._provider)
         return ask(self._environment, "codex", "sandbox", *profile, "-P", "helix", "--", "/bin/sh", "-c", ":")
 
     def _login(self) -> Finding:
         config = codex_config(self._environment)
-        provider = config.get("model_providers", {}).get(config.get("model_provider"))
+        provider = config.get("model_providers", {}).get(self._agent.provider or config.get("model_provider"))
         key = provider.get("env_key") if provider else None
         if self._environment.get(key or "CODEX_API_KEY"):
             return Finding("codex login", True, f"the key in {key or 'CODEX_API_KEY'}")

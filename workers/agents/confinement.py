@@ -11,13 +11,19 @@ _POINTER_BYTES = 4096
 
 def writable(launch: Launch) -> list[Path]:
     specs = [launch.spec_dir] if launch.stage == Stage.SPEC else []
-    return [path.resolve() for path in (launch.worktree, launch.spool_dir, *specs)]
+    return [path.resolve() for path in (*launch.checkouts, launch.spool_dir, *specs)]
+
+
+def read_only(launch: Launch) -> list[Path]:
+    """What the agent is given to read."""
+    given = [path.resolve() for path in (launch.spec_dir, launch.attachments_dir) if path]
+    return [path for path in given if path not in writable(launch)]
 
 
 def unreadable(launch: Launch) -> list[Path]:
     """Codex cannot show a folder inside a hidden one, so one around the agent's own is hidden by entry."""
     logins = [path for path in login_files(launch.environment) if path.exists()]
-    own = [launch.spec_dir.resolve(), *writable(launch)]
+    own = [*read_only(launch), *writable(launch)]
     needed = {*own, *(parent for folder in own for parent in folder.parents)}
     paths = {path.resolve() for path in (*launch.private, *logins)}
     paths |= {entry.resolve() for folder in paths & needed for entry in folder.iterdir()}

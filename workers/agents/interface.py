@@ -33,9 +33,16 @@ class Launch(Struct, frozen=True, kw_only=True):
     """From `workers.processes.environment`, with the run's marker."""
     timeout_seconds: float
     silence_seconds: float
+    beside: tuple[Path, ...] = ()
+    """The checkouts of the project's other repositories."""
+    attachments_dir: Path | None = None
     effort: str = ""
     result_type: type | None = None
     """The shape of the answer that is asked of a runtime with structured output."""
+
+    @property
+    def checkouts(self) -> tuple[Path, ...]:
+        return (self.worktree, *self.beside)
 
 
 class Report(Struct, frozen=True, kw_only=True):

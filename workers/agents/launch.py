@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from events.config import AgentConfig, Runtime
-from events.values import Conversation, Outage, Outcome
+from events.values import Conversation, Outage, Outcome, Usage
 from workers.agents import rendering
 from workers.agents.adapter import Adapter, Exit, outage
 from workers.agents.claude import Claude
@@ -61,7 +61,7 @@ def salvage(
     adapter = _adapter(agent, environment, _resumable(agent, conversation))
     for chunk in chunks_of(run_dir / STREAM):
         adapter.read(chunk)
-    usage, conversation = adapter.account()
+    usage, conversation = _account(adapter, agent)
     detail = "The service ended during the run"
     return Report(outcome=Outcome.INTERRUPTED, detail=detail, usage=usage, conversation=conversation)
 
@@ -80,7 +80,13 @@ def _adapter(agent: AgentConfig, environment: Mapping[str, str], resumed: Conver
 
 
 def _resumable(agent: AgentConfig, conversation: Conversation | None) -> Conversation | None:
-    return conversation if conversation and conversation.runtime == agent.runtime else None
+    own = conversation and (conversation.runtime, conversation.account) == (agent.runtime, agent.account)
+    return conversation if own else None
+
+
+def _account(adapter: Adapter, agent: AgentConfig) -> tuple[Usage, Conversation | None]:
+    usage, conversation = adapter.account()
+    return usage, conversation and replace(conversation, account=agent.account)
 
 
 def _run_process(
@@ -101,8 +107,9 @@ def _run_process(
             _note(launch, f"The agent {ended.summary}")
     finally:
         if launch.agent.runtime is Runtime.CLAUDE:
-            tidy_worktree(launch.worktree)
-    usage, conversation = adapter.account()
+            for checkout in launch.checkouts:
+                tidy_worktree(checkout)
+    usage, conversation = _account(adapter, launch.agent)
     detail = shorten(printable(report.detail), _DETAIL_CHARACTERS)
     return replace(
         report, detail=detail, usage=usage, conversation=conversation, agent_ms=round(seconds * 1000)

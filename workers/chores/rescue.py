@@ -10,7 +10,7 @@ from events.cards import AgentLaunched, RunEnded
 from events.errors import HelixError
 from events.values import Outcome, Stage
 from orchestrator.domain.runs import Ending
-from orchestrator.git.scratch import remove_scratch_tree
+from orchestrator.git.side_by_side import remove_scratch_trees
 from orchestrator.operations import runs
 from orchestrator.operations.engine import Engine
 from orchestrator.projections import queries
@@ -67,10 +67,8 @@ def _end_agent(job: Job) -> None:
 
 
 def _remove_verify_tree(job: Job) -> None:
-    path = job.engine.home.verify_tree(job.card.id)
     with suppress(HelixError, OSError):
-        if path.exists():
-            remove_scratch_tree(job.repository, path)
+        remove_scratch_trees(job.places, job.verify_root)
 
 
 def _what_became_of(job: Job) -> Ending:
@@ -82,8 +80,9 @@ def _what_became_of(job: Job) -> Ending:
         agent = job.config.agent(run.agent)
         if agent is None or not job.log.exists():
             return lost
-        tidy_worktree(job.engine.home.worktree(job.card.id))
-        report = salvage(agent, job.folder, job.card.conversation, job.environment)
+        for place in job.places:
+            tidy_worktree(place.under(job.worktrees_root))
+        report = salvage(agent, job.folder, job.card.conversation_of(run.agent), job.environment)
         last_output = int(job.log.stat().st_mtime * 1000)
     except (HelixError, OSError):
         # The next run meets the same fault, and reports it.

@@ -1,10 +1,9 @@
 """Looks again at what is in the way of each blocked landing. Looking records nothing."""
 
 from events.cards import LandingBlocked
-from events.config import RepositoryConfig
 from orchestrator.git import landing
+from orchestrator.git.places import Place, places_of
 from orchestrator.git.process import GitError
-from orchestrator.git.repository import open_repository
 from orchestrator.operations import runs
 from orchestrator.operations.engine import Engine
 from orchestrator.projections import queries
@@ -25,18 +24,20 @@ def unblock(engine: Engine) -> float:
             continue
         if card.blocked.detail.startswith("git ") and engine.clock() < card.since + UNSEEN_OBSTACLE_MS:
             continue
-        if _has_changed(config.repositories[0], card.blocked):
+        places = places_of(config, card.branching)
+        place = next((place for place in places if place.name == card.blocked.repository), places[0])
+        if _has_changed(place, card.blocked):
             runs.unblock(engine, card.id)
     return EVERY_SECONDS
 
 
-def _has_changed(where: RepositoryConfig, blocked: LandingBlocked) -> bool:
+def _has_changed(place: Place, blocked: LandingBlocked) -> bool:
     try:
-        repository = open_repository(where.url)
-        if repository.tip(where.branch) != blocked.parent:
+        repository = place.repository
+        if repository.tip(place.base) != blocked.parent:
             return True
         candidate = landing.Candidate(blocked.commit, blocked.parent)
-        return landing.obstacle(repository, where.branch, candidate) != blocked.detail
+        return landing.obstacle(repository, place.base, candidate) != blocked.detail
     except GitError:
         # The landing meets the same fault, and puts it on the card.
         return True

@@ -1,8 +1,7 @@
 """What every run of an agent shares: its worktree, its prompt, its launch and its spending."""
 
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -12,34 +11,25 @@ from msgspec.structs import replace
 
 from events import cards
 from events.database import StoreError
-from events.values import Outcome, Stage
-from orchestrator.domain.card import Card
+from events.values import Outcome, Part, Stage
+from orchestrator.domain.naming import branch_name
 from orchestrator.domain.runs import Ending
+from orchestrator.git.places import Place, parts_of
+from orchestrator.git.shelf import unshelve
 from orchestrator.git.sizes import size_of
-from orchestrator.git.worktree import LeftOut, Work, Worktree
+from orchestrator.git.worktree import LeftOut, Opened, Work, Worktree
 from workers.agents.interface import Launch, Report
 from workers.agents.launch import run_agent
 from workers.jobs import spec_files
-from workers.jobs.clearing import clear_worktree, kept_prefix
+from workers.jobs.attachments import copy_attachments
+from workers.jobs.clearing import clear_worktree
 from workers.jobs.context import Job, Stopped
-from workers.jobs.launching import launch_for
+from workers.jobs.handover import handover_to
+from workers.jobs.launching import launch_for, private_folders
 from workers.jobs.startup import StartedUp, scratch_checkout, started_up
 from workers.prompts.render import render
 
 SHOWN_PATHS = 5
-
-
-def slug_of(text: str) -> str:
-    slug = re.sub(r"-+", "-", re.sub(r"[^a-z0-9-]", "", text.lower().replace(" ", "-"))).strip("-")
-    if len(slug) > 25:
-        slug = slug[:25]
-        slug = slug[: slug.rfind("-")] if slug.rfind("-") > 10 else slug
-    return slug
-
-
-def folder_name(card: Card, separator: str) -> str:
-    """The number and a short slug, as the Helix board names branches and spec folders."""
-    return f"{card.number:06}{separator}{slug_of(card.name) or 'card'}"
 
 
 def some_of(left_out: LeftOut) -> str:
@@ -48,9 +38,9 @@ def some_of(left_out: LeftOut) -> str:
 
 
 class Bench(Struct, frozen=True):
-    """A checkout that is set up for an agent. A scratch one has no branch."""
+    """Checkouts that are set up for an agent, the primary first. Scratch ones have no branch."""
 
-    folder: Path
+    folders: Sequence[Path]
     branch: str = ""
     has_work: bool = False
     conflicts: tuple[str, ...] = ()
@@ -84,28 +74,39 @@ class AgentJob(ABC):
 
     @contextmanager
     def in_worktree(self) -> Iterator[tuple[Worktree, Bench]]:
+        """Gives the primary's worktree. Only an implementation may edit those beside it."""
         job, card = self.job, self.job.card
         if card.stale_tree:
             clear_worktree(job.engine, card.id, by_run=True)
-        tree = Worktree(job.repository, job.engine.home.worktree(card.id))
-        earlier = (card.work.commit, card.work.base_commit) if card.work else ()
-        opened = tree.open(job.base, f"feature/{folder_name(card, '-')}", *earlier)
-        # The last run may have died with the service, and set-up is about to write again.
-        self._keep_left_out(tree)
-        conflicts = tree.merge_base_in(job.base) if card.repair and job.run.stage is Stage.IMPLEMENT else ()
+        implementing = job.run.stage is Stage.IMPLEMENT
+        trees = {place: place.worktree(job.worktrees_root) for place in job.places}
+        opened, conflicts = [], list[str]()
+        for place, tree in trees.items():
+            opened.append(self._open(place, tree))
+            # The last run may have died with the service, and set-up is about to write again.
+            self._keep_left_out(place, tree)
+            if card.repair and implementing:
+                conflicts += map(place.file, tree.merge_base_in(place.base))
         spec_files.lay_out(self.spec_dir, card.spec, keep_drafts=job.run.stage is Stage.SPEC)
-        with started_up(job, tree, install=opened.fresh or card.repair is not None) as startup:
-            yield tree, Bench(tree.path, opened.branch, opened.has_work, conflicts, startup)
-        self._keep_left_out(tree)
+        install = any(each.fresh for each in opened) or card.repair is not None
+        folders, has_work = [tree.path for tree in trees.values()], any(each.has_work for each in opened)
+        with started_up(job, list(trees.values()), install=install) as startup:
+            yield trees[job.places[0]], Bench(folders, opened[0].branch, has_work, tuple(conflicts), startup)
+        for place, tree in trees.items():
+            self._keep_left_out(place, tree)
+        if not implementing and not card.work:
+            for place in job.places[1:]:
+                self.set_aside(place)
 
     @contextmanager
-    def in_scratch(self, commit: str) -> Iterator[Bench]:
-        spec_files.lay_out(self.spec_dir, self.job.card.spec, keep_drafts=False)
-        with scratch_checkout(self.job, commit) as folder:
-            yield Bench(folder)
+    def in_scratch(self, *commits: str) -> Iterator[Bench]:
+        job = self.job
+        spec_files.lay_out(self.spec_dir, job.card.spec, keep_drafts=False)
+        with scratch_checkout(job, *commits):
+            yield Bench([place.under(job.verify_root) for place in job.places])
 
     def launch(self, bench: Bench, prompt: str) -> Launch:
-        launch = launch_for(self.job, bench.folder, prompt, bench.startup.variables)
+        launch = launch_for(self.job, bench.folders, prompt, bench.startup.variables)
         conversation = launch.conversation if self.resumes else None
         return replace(launch, conversation=conversation, result_type=self.result_type)
 
@@ -114,6 +115,7 @@ class AgentJob(ABC):
         job, startup = self.job, bench.startup
         with job.engine.read() as board:
             dependencies = [board.card(card_id) for card_id in job.card.depends_on]
+        attachments = copy_attachments(job)
         prompt = render(
             template,
             job.terms.library_root
@@ -122,6 +124,11 @@ class AgentJob(ABC):
             card=job.card,
             project=job.config,
             agent=job.config.agent(job.run.agent),
+            stage=job.run.stage,
+            base=" and ".join(place.label for place in job.places),
+            checkouts={place.name: folder for place, folder in zip(job.places, bench.folders, strict=True)},
+            attachments=attachments,
+            handover=handover_to(job) if bench.branch else None,
             has_work=bench.has_work,
             spec_dir=self.spec_dir,
             conflicts=bench.conflicts,
@@ -131,7 +138,12 @@ class AgentJob(ABC):
         )
         launch = self.launch(bench, prompt)
         launch.spool_dir.mkdir(parents=True, exist_ok=True)
+        # A sandbox can hide only what is there when it starts.
+        for folder in private_folders(job.engine.home):
+            folder.mkdir(exist_ok=True)
         notices = [cards.NoticePosted(startup.failure)] if startup.failure else []
+        if missing := [copy.file.filename for copy in attachments if not copy.present]:
+            notices.append(cards.NoticePosted(f"This home lacks the attached {', '.join(missing)}"))
         self._report = run_agent(
             launch,
             job.stop,
@@ -145,11 +157,15 @@ class AgentJob(ABC):
         ended = cards.RunEnded(self.job.run.id, report.outcome, report.detail, report.outage)
         return Ending(ended, resets_at=report.resets_at)
 
-    def submitted(self, work: Work, message: str) -> cards.WorkSubmitted:
-        lines = files = 0
-        if self.job.card.grip:
-            lines, files = size_of(self.job.repository, work.base_commit, work.commit)
-        return cards.WorkSubmitted(work.commit, work.base_commit, message, lines, files)
+    def submitted(self, works: Sequence[Work], message: str) -> cards.WorkSubmitted:
+        """`works` are in the order of the places, and may stop short of the last."""
+        parts, lines, files = [], 0, 0
+        for place, work in zip(self.job.places, works, strict=False):
+            parts.append(Part(place.name, work.commit, work.base_commit))
+            if self.job.card.grip:
+                more_lines, more_files = size_of(place.repository, work.base_commit, work.commit)
+                lines, files = lines + more_lines, files + more_files
+        return cards.WorkSubmitted(works[0].commit, works[0].base_commit, message, lines, files, tuple(parts))
 
     def with_spending(self, ending: Ending) -> Ending:
         """However the run ended, what its agent spent is recorded."""
@@ -165,11 +181,28 @@ class AgentJob(ABC):
         with suppress(Stopped, StoreError):
             self.job.note(*events)
 
-    def _keep_left_out(self, tree: Worktree) -> None:
-        if left_out := tree.keep_left_out(kept_prefix(self.job.card.id)):
+    def set_aside(self, place: Place) -> None:
+        job = self.job
+        tree = place.worktree(job.worktrees_root)
+        if ref := tree.set_aside(tree.kept_prefix, place.base, place.start):
+            edited = "edited the code. Those edits" if job.run.stage is Stage.SPEC else "edited files. They"
+            text = f"The {job.run.stage} run {edited} were set aside as {place.named(ref)}"
+            self.note(cards.NoticePosted(text))
+
+    def _open(self, place: Place, tree: Worktree) -> Opened:
+        card = self.job.card
+        if card.shelved:
+            unshelve(tree, place.base)
+        if part := parts_of(self.job.places, card.work).get(place):
+            return tree.open(place.base, branch_name(card), part.commit, part.parent)
+        start = place.repository.tip(place.start) if place.start and tree.site.load() is None else None
+        return tree.open(place.base, branch_name(card), start)
+
+    def _keep_left_out(self, place: Place, tree: Worktree) -> None:
+        if left_out := tree.keep_left_out(tree.kept_prefix):
             text = (
-                f"Left out of the card's commit, as set-up's own files, and kept as {left_out.ref}: "
-                f"{some_of(left_out)}. They were written after set-up; "
+                f"Left out of the card's commit, as set-up's own files, and kept as "
+                f"{place.named(left_out.ref)}: {some_of(left_out)}. They were written after set-up; "
                 "if they are not work, have git ignore them"
             )
             if text not in self.job.card.notices:

@@ -6,16 +6,17 @@ from msgspec.structs import replace
 
 from events import cards
 from events.values import Outcome, Stage
+from orchestrator.domain.naming import folder_name
 from orchestrator.domain.runs import Ending
 from orchestrator.domain.waits import first_line
+from orchestrator.git.places import Place, parts_of
 from orchestrator.git.process import GitError
 from orchestrator.git.specs import store_spec
-from orchestrator.git.worktree import Worktree
+from orchestrator.git.worktree import Work
 from workers.agents.interface import Report
 from workers.jobs import spec_files
-from workers.jobs.agent_job import AgentJob, folder_name
+from workers.jobs.agent_job import AgentJob
 from workers.jobs.base_check import check_base
-from workers.jobs.clearing import kept_prefix
 
 
 class AgentRun(AgentJob):
@@ -23,27 +24,29 @@ class AgentRun(AgentJob):
         job = self.job
         if refusal := check_base(job):
             return job.ending(Outcome.INTERRUPTED, refusal)
-        with self.in_worktree() as (tree, bench):
+        with self.in_worktree() as (_, bench):
             report = self.ask(bench, job.run.stage)
         if report.outcome is Outcome.SUCCEEDED:
-            ending = self._spec(tree, report) if job.run.stage is Stage.SPEC else self._work(tree, report)
+            ending = self._spec(report) if job.run.stage is Stage.SPEC else self._work(report)
             return replace(ending, proposals=tuple(proposed.draft for proposed in report.cards))
         if job.run.stage is Stage.IMPLEMENT:
             # The edits stay in the worktree either way. A commit also shows them in the user's repository.
-            with suppress(GitError):
-                tree.commit(f"Unfinished: {job.card.name}", job.base)
+            for place in job.places:
+                with suppress(GitError):
+                    self._commit(place, f"Unfinished: {job.card.name}")
         return self.unsuccessful(report)
 
-    def _spec(self, tree: Worktree, report: Report) -> Ending:
+    def _commit(self, place: Place, message: str) -> Work:
+        return place.worktree(self.job.worktrees_root).commit(message, place.base)
+
+    def _spec(self, report: Report) -> Ending:
         job, card = self.job, self.job.card
         try:
             spec = spec_files.read(self.spec_dir)
         except spec_files.NoSpec as missing:
             return self._without_evidence(missing.message, report)
-        if not card.work and (ref := tree.set_aside(kept_prefix(card.id), job.base)):
-            self.note(
-                cards.NoticePosted(f"The spec run edited the code. Those edits were set aside as {ref}")
-            )
+        if not card.work:
+            self.set_aside(job.places[0])
         try:
             store_spec(job.repository, folder_name(card, "_"), spec, f"Spec: {card.name}")
         except GitError as error:
@@ -52,19 +55,20 @@ class AgentRun(AgentJob):
             )
         return job.ending(Outcome.SUCCEEDED, report.detail, cards.SpecWritten(spec))
 
-    def _work(self, tree: Worktree, report: Report) -> Ending:
+    def _work(self, report: Report) -> Ending:
         job, card = self.job, self.job.card
         earlier = card.work.message if card.work else ""
         # A repair's message describes the repair, whereas the one commit that lands is the whole card.
         message = (earlier if card.repair else "") or report.commit_message or earlier or card.name
-        work = tree.commit(report.commit_message or message, job.base)
-        if work.unresolved:
-            return job.ending(Outcome.FAILED, f"Conflict markers remain in {', '.join(work.unresolved)}")
-        if not work.changed:
+        works = {place: self._commit(place, report.commit_message or message) for place in job.places}
+        if unresolved := [place.file(path) for place, work in works.items() for path in work.unresolved]:
+            return job.ending(Outcome.FAILED, f"Conflict markers remain in {', '.join(unresolved)}")
+        if not any(work.changed for work in works.values()):
             return self._without_evidence("The agent ended without changing any file", report)
-        if card.work and card.work.commit == work.commit:
+        before = [part.commit for part in parts_of(job.places, card.work).values()]
+        if before == [work.commit for work in works.values()]:
             self.note(cards.NoticePosted("The agent's last run left the work exactly as it was"))
-        return job.ending(Outcome.SUCCEEDED, report.detail, self.submitted(work, message))
+        return job.ending(Outcome.SUCCEEDED, report.detail, self.submitted(list(works.values()), message))
 
     def _without_evidence(self, problem: str, report: Report) -> Ending:
         words = report.detail.strip()

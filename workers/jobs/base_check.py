@@ -2,6 +2,7 @@
 
 from events.projects import BaseChecked
 from orchestrator.domain.pauses import pause_project
+from orchestrator.git.places import places_of
 from orchestrator.operations import runs
 from workers.jobs.context import Job
 from workers.jobs.turns import one_at_a_time
@@ -19,14 +20,16 @@ def check_base(job: Job) -> str | None:
             return None
         if project.pause:
             return "The project was paused"
-        result = verify(job, job.repository.tip(job.base))
+        places = places_of(job.config)
+        base = " and ".join(place.label for place in places)
+        result = verify(job, *(place.repository.tip(place.base) for place in places))
         if not result.problem:
             runs.change_project(job.engine, project.id, lambda _: [BaseChecked(result.command)])
             return None
         reason = (
-            f"`verify` is not set, and the usual check fails on the untouched {job.base} "
+            f"`verify` is not set, and the usual check fails on the untouched {base} "
             f"({result.problem}; see `helix logs {job.card.number}`). "
-            f"Mend {job.base} or set `verify`, then run `helix resume`"
+            f"Mend {base} or set `verify`, then run `helix resume`"
         )
         runs.change_project(job.engine, project.id, lambda current: pause_project(current, reason))
         return reason

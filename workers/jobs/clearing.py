@@ -1,18 +1,16 @@
-"""Removes the worktree of a card that is done or reset. Work that has not landed stays under a git ref."""
+"""Removes the worktrees of a card that has left the board or was reset. Unlanded work stays under a ref."""
 
 import shutil
 
 from events.cards import WorktreeCleared
-from orchestrator.git.repository import open_repository
-from orchestrator.git.scratch import remove_scratch_tree
-from orchestrator.git.worktree import Worktree
+from orchestrator.git import disk
+from orchestrator.git.places import parts_of, places_of
+from orchestrator.git.shelf import empty_shelf, shelve
+from orchestrator.git.side_by_side import remove_scratch_trees
 from orchestrator.operations import runs
 from orchestrator.operations.engine import Engine
+from orchestrator.operations.uploads import remove_files
 from workers.jobs.turns import one_at_a_time
-
-
-def kept_prefix(card_id: str) -> str:
-    return f"refs/helix/kept/{card_id}"
 
 
 def clear_worktree(engine: Engine, card_id: str, *, by_run: bool = False) -> None:
@@ -24,12 +22,22 @@ def clear_worktree(engine: Engine, card_id: str, *, by_run: bool = False) -> Non
             config = board.project(card.project_id).config
         if not card.stale_tree or (card.run and not by_run):
             return
-        kept = None
-        for given in config.repositories:
-            repository = open_repository(given.url)
-            landed = card.work.commit if card.landed and card.work else None
-            kept = Worktree(repository, home.worktree(card_id)).remove(kept_prefix(card_id), landed)
-            if home.verify_tree(card_id).exists():
-                remove_scratch_tree(repository, home.verify_tree(card_id))
-        shutil.rmtree(home.spec_dir(card_id), ignore_errors=True)
-        runs.change_card(engine, card_id, lambda _: [WorktreeCleared(kept)])
+        if card.deleted:
+            # A run that was still ending has written more since the card was deleted.
+            remove_files(
+                home, card_id, [held.file.id for held in card.attachments if held.file.id.isidentifier()]
+            )
+        places, root = places_of(config, card.branching), home.worktree(card_id)
+        landed = parts_of(places, card.work if card.landed else None)
+        kept = []
+        for place in places:
+            tree = place.worktree(root)
+            (shelve if card.shelved else empty_shelf)(tree)
+            kept.append(tree.remove(tree.kept_prefix, landed[place].commit if place in landed else None))
+        if places:
+            disk.erase(root)
+        remove_scratch_trees(places, home.verify_tree(card_id))
+        if not card.shelved:
+            shutil.rmtree(home.spec_dir(card_id), ignore_errors=True)
+        beside = tuple(place.named(ref) for place, ref in zip(places[1:], kept[1:], strict=True) if ref)
+        runs.change_card(engine, card_id, lambda _: [WorktreeCleared(kept[0] if kept else None, beside)])

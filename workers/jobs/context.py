@@ -14,7 +14,8 @@ from events.values import Outcome
 from orchestrator.domain.card import Card, Run
 from orchestrator.domain.project import Project
 from orchestrator.domain.runs import Ending
-from orchestrator.git.repository import Repository, open_repository
+from orchestrator.git.places import Place, places_of
+from orchestrator.git.repository import Repository
 from orchestrator.operations import runs
 from orchestrator.operations.engine import Engine
 from workers.processes.environment import child_environment, without_model_credentials
@@ -46,14 +47,28 @@ class Job:
         return self.project.pilot.terms if self.card.grip and self.project.pilot else None
 
     @cached_property
-    def repository(self) -> Repository:
+    def places(self) -> list[Place]:
         if not self.config.repositories:
             raise HelixError("the project has no repository")
-        return open_repository(self.config.repositories[0].url)
+        return places_of(self.config, self.card.branching)
+
+    @property
+    def repository(self) -> Repository:
+        """The primary one, as `base` is that one's."""
+        return self.places[0].repository
 
     @property
     def base(self) -> str:
-        return self.config.repositories[0].branch
+        return self.places[0].base
+
+    @property
+    def worktrees_root(self) -> Path:
+        return self.engine.home.worktree(self.card.id)
+
+    @property
+    def verify_root(self) -> Path:
+        """One path for each card, so that a checkout left by a crash is replaced, not forgotten."""
+        return self.engine.home.verify_tree(self.card.id)
 
     @cached_property
     def environment(self) -> dict[str, str]:

@@ -15,7 +15,6 @@ from workers.agents.interface import Report
 from workers.agents.result import validated
 from workers.jobs.agent_job import Bench, some_of
 from workers.jobs.base_check import check_base
-from workers.jobs.clearing import kept_prefix
 from workers.jobs.errand import Errand
 
 
@@ -32,14 +31,14 @@ class DocumentsErrand(Errand):
         assert isinstance(result, DocumentsResult)
         message = result.commit_message.strip() or f"Write the documents of {job.card.name}"
         work = self._commit_documents(tree, message)
-        submitted = self.submitted(work, message) if work.changed else None
+        submitted = self.submitted([work], message) if work.changed else None
         return replace(self.reported(report, result), work=submitted)
 
     def _commit_documents(self, tree: Worktree, message: str) -> Work:
         """Code that came with documents would land without the review that a build gets."""
         job = self.job
         work = tree.commit(message, job.base)
-        strays = undo_outside(tree, work, DOCUMENTS, kept_prefix(job.card.id))
+        strays = undo_outside(tree, work, DOCUMENTS, tree.kept_prefix)
         if strays is None:
             return work
         self.note(
@@ -67,7 +66,7 @@ class DesignErrand(DocumentsErrand):
         if self._role != "critique":
             return super().perform()
         job = self.job
-        draft = Worktree(job.repository, job.engine.home.worktree(job.card.id)).snapshot()
+        draft = job.places[0].worktree(job.worktrees_root).snapshot()
         with self.in_scratch(draft or job.repository.tip(job.base)) as bench:
             report = self.ask_for_result(bench)
         if report.outcome is not Outcome.SUCCEEDED:

@@ -13,12 +13,12 @@ from orchestrator.autopilot.overview import overview
 from orchestrator.autopilot.results import RESULTS, PolishResult, ReviewResult, StageResult
 from orchestrator.autopilot.review_scope import ReviewScope, review_scope
 from orchestrator.domain.filing import draft_of
+from orchestrator.domain.naming import slug_of
 from orchestrator.domain.runs import Ending
 from workers.agents.interface import Report
 from workers.agents.result import validated
-from workers.jobs.agent_job import AgentJob, Bench, slug_of
-from workers.jobs.clearing import kept_prefix
-from workers.jobs.diffs import diffs_of
+from workers.jobs.agent_job import AgentJob, Bench
+from workers.jobs.diffs import diffs_of, spans_of
 
 
 class Errand(AgentJob):
@@ -28,12 +28,9 @@ class Errand(AgentJob):
 
     def perform(self) -> Ending:
         job = self.job
-        with self.in_worktree() as (tree, bench):
+        with self.in_worktree() as (_, bench):
             report = self.ask_for_result(bench)
-        if ref := tree.set_aside(kept_prefix(job.card.id), job.base):
-            self.note(
-                cards.NoticePosted(f"The {job.run.stage} run edited files. They were set aside as {ref}")
-            )
+        self.set_aside(job.places[0])
         if report.outcome is not Outcome.SUCCEEDED:
             return self.unsuccessful(report)
         return self.reported(report, validated(report, self.result_type))
@@ -74,7 +71,12 @@ class ReviewErrand(Errand):
             return review_scope(board, job.project, errand.scope, errand.subject)
 
     def ask_for_result(self, bench: Bench, **values: Any) -> Report:
-        diffs = diffs_of(self.job.repository, self._scope.spans)
+        places, card = self.job.places, self._scope.card
+        spans = [(places[0], span) for span in self._scope.spans if span.old != span.new]
+        with self.job.engine.read() as board:
+            for each in (card, *map(board.card, card.children)) if card else ():
+                spans += [(place, span) for place, span in spans_of(places, each) if place != places[0]]
+        diffs = diffs_of(spans)
         return super().ask_for_result(bench, gate="", reviewed=self._scope, diffs=diffs, **values)
 
     def reported(self, report: Report, result: StageResult) -> Ending:

@@ -72,7 +72,7 @@ class Experiment(AgentJob):
             self._judge(best, work.commit), idea=idea, baseline=baseline, base_commit=work.base_commit
         )
         if trial.fate is Fate.DISCARDED:
-            trial = replace(trial, ref=TrialTree(job.repository, tree.path).go_back(best.commit))
+            trial = replace(trial, ref=TrialTree(job.repository, tree.path, job.card.id).go_back(best.commit))
         return replace(self._reported(trial), proposals=tuple(proposed.draft for proposed in report.cards))
 
     def _ask(self, bench: Bench, baseline: Measured) -> Report:

@@ -5,12 +5,12 @@ from msgspec.structs import replace
 from events import cards
 from events.values import Outcome
 from orchestrator.autopilot.results import ReviewResult
-from orchestrator.autopilot.review_scope import Span
 from orchestrator.domain.card import Step
 from orchestrator.domain.runs import Ending
+from orchestrator.git.places import parts_of
 from workers.agents.result import validated
 from workers.jobs.agent_job import AgentJob
-from workers.jobs.diffs import diffs_of
+from workers.jobs.diffs import diffs_of, spans_of
 
 
 class GateReview(AgentJob):
@@ -20,9 +20,12 @@ class GateReview(AgentJob):
     def perform(self) -> Ending:
         job, card = self.job, self.job.card
         work = card.work if card.step is Step.WORK_GATE else None
-        spans = [Span(f"card {card.label}", work.base_commit, work.commit)] if work else []
-        with self.in_scratch(work.commit if work else job.repository.tip(job.base)) as bench:
-            diffs = diffs_of(job.repository, spans)
+        spans = spans_of(job.places, card) if work else []
+        parts = parts_of(job.places, work)
+        with self.in_scratch(
+            *(parts[place].commit if place in parts else "" for place in job.places)
+        ) as bench:
+            diffs = diffs_of(spans)
             report = self.ask(bench, "review", gate="work" if work else "spec", diffs=diffs)
         if report.outcome is not Outcome.SUCCEEDED:
             return self.unsuccessful(report)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from events.database import StoreError
 from events.errors import HelixError
 from events.values import Outcome, Stage
+from orchestrator.domain.pauses import pause_project
 from orchestrator.domain.runs import Ending
 from orchestrator.domain.waits import first_line
 from orchestrator.operations import runs
@@ -20,6 +21,7 @@ from workers.jobs.context import Job, Stopped
 from workers.jobs.landing import land
 from workers.jobs.stages import agent_job_for
 from workers.leases import Leases
+from workers.prompts.render import BrokenTemplate
 
 STORE_RETRY_SECONDS = 1
 MACHINE_RETRY_MS = 10_000
@@ -68,6 +70,8 @@ def _attempt(job: Job, work: Callable[[], Ending]) -> Ending:
     except Stopped:
         # If it was a person who stopped the card, the log knows, and records that instead.
         return job.ending(Outcome.INTERRUPTED, "The service stopped during the run")
+    except BrokenTemplate as error:
+        ending = _pause_for(job, f"{error.message}; {error.hint}, then run `helix resume`")
     except (HelixError, OSError) as error:
         hint = error.hint if isinstance(error, HelixError) else None
         ending = job.ending(Outcome.FAILED, f"{error}\n{hint or ''}".strip())
@@ -81,6 +85,15 @@ def _attempt(job: Job, work: Callable[[], Ending]) -> Ending:
     if ending.ended.outcome is not Outcome.SUCCEEDED or job.run.stage is Stage.LAND:
         with suppress(OSError):
             job.say(first_line(ending.ended.detail))
+    return ending
+
+
+def _pause_for(job: Job, reason: str) -> Ending:
+    ending = job.ending(Outcome.INTERRUPTED, reason)
+    try:
+        runs.change_project(job.engine, job.project.id, lambda project: pause_project(project, reason))
+    except StoreError:
+        return _not_its_fault(ending)
     return ending
 
 

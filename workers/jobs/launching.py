@@ -1,16 +1,23 @@
 """From a run in the log to what its agent is launched with."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from events.errors import HelixError
 from orchestrator.autopilot.pricing import refuse_unpriced
+from orchestrator.home import Home
 from workers.agents.interface import Launch
+from workers.jobs.attachments import attachments_dir
 from workers.jobs.context import Job
 
 
-def launch_for(job: Job, folder: Path, prompt: str, variables: dict[str, str]) -> Launch:
+def private_folders(home: Home) -> tuple[Path, ...]:
+    return home.runs, home.attachments, home.uploads
+
+
+def launch_for(job: Job, folders: Sequence[Path], prompt: str, variables: dict[str, str]) -> Launch:
     """It makes nothing on disk."""
     home, settings, run = job.engine.home, job.engine.settings, job.run
     agent = job.config.agent(run.agent)
@@ -28,12 +35,17 @@ def launch_for(job: Job, folder: Path, prompt: str, variables: dict[str, str]) -
         run_id=run.id,
         attempt=run.attempt,
         prompt=prompt,
-        conversation=job.card.conversation,
-        worktree=folder,
+        conversation=job.card.conversation_of(run.agent),
+        worktree=folders[0],
+        beside=tuple(folders[1:]),
+        attachments_dir=attachments_dir(job),
         spec_dir=home.spec_dir(job.card.id),
         spool_dir=job.scratch / "spool",
         run_dir=job.folder,
-        private=(home.runs, *(database.with_name(database.name + end) for end in ("", "-wal", "-shm"))),
+        private=(
+            *private_folders(home),
+            *(database.with_name(database.name + end) for end in ("", "-wal", "-shm")),
+        ),
         environment=job.environment | variables,
         timeout_seconds=asked_seconds or agent.timeout_seconds or settings.agent_timeout,
         silence_seconds=agent.silence_seconds or settings.agent_silence,

@@ -1,13 +1,14 @@
 """A project's `startup`: the install, which ends before the agent starts, and the script beside it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from msgspec import Struct
 
 from events.errors import HelixError
-from orchestrator.git.worktree import Worktree, scratch_tree
+from orchestrator.git.side_by_side import scratch_trees
+from orchestrator.git.worktree import Worktree
 from workers.jobs.context import Job, Stopped
 from workers.processes.environment import without_model_credentials
 from workers.processes.shell import ShellResult, background_shell, free_port
@@ -37,27 +38,30 @@ def _install(job: Job, folder: Path) -> None:
 
 
 @contextmanager
-def scratch_checkout(job: Job, commit: str) -> Iterator[Path]:
+def scratch_checkout(job: Job, *commits: str) -> Iterator[Path]:
     """For an agent whose edits are to go nowhere. The path is one that the `rescue` chore clears."""
-    with scratch_tree(job.repository, job.engine.home.verify_tree(job.card.id), commit) as folder:
+    with scratch_trees(job.places, job.verify_root, commits) as (folder, *_):
         _install(job, folder)
         yield folder
 
 
 @contextmanager
-def started_up(job: Job, tree: Worktree, *, install: bool) -> Iterator[StartedUp]:
+def started_up(job: Job, trees: Sequence[Worktree], *, install: bool) -> Iterator[StartedUp]:
     """What these commands write is noted, so that it stays out of the agent's diff."""
     startup = job.config.startup
     if not startup.script and not (install and startup.install):
-        tree.mark_set_up(ran=False)
+        for tree in trees:
+            tree.mark_set_up(ran=False)
         yield StartedUp()
         return
-    tree.before_setup()
+    for tree in trees:
+        tree.before_setup()
     if install:
-        _install(job, tree.path)
+        _install(job, trees[0].path)
     with ExitStack() as stack:
-        started = stack.enter_context(_script(job, tree.path)) if startup.script else StartedUp()
-        tree.mark_set_up(goes_on=bool(startup.script))
+        started = stack.enter_context(_script(job, trees[0].path)) if startup.script else StartedUp()
+        for tree in trees:
+            tree.mark_set_up(goes_on=bool(startup.script))
         yield started
 
 

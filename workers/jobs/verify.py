@@ -1,8 +1,12 @@
-"""Runs a project's `verify` on one commit, in a checkout made for the purpose."""
+"""Runs a project's `verify` on one commit of each repository, in checkouts made for the purpose."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
-from orchestrator.git.worktree import scratch_tree
+from orchestrator.git.side_by_side import scratch_trees
 from orchestrator.stacks import usual_check
 from workers.jobs.context import Job
 from workers.jobs.startup import run_install
@@ -15,13 +19,21 @@ class Verified(Struct, frozen=True):
     output: str = ""
 
 
-def verify(job: Job, commit: str) -> Verified:
+def usual_checks(folders: Sequence[Path]) -> str:
+    """As one script, to be run in the first folder."""
+    return "\n".join(
+        check if folder == folders[0] else f"cd {shlex.quote(str(folder))}\n{check}"
+        for folder in folders
+        if (check := usual_check(folder))
+    )
+
+
+def verify(job: Job, *commits: str) -> Verified:
     config = job.config
     if config.verify == "":
         return Verified()
-    # One path for each card, so that a checkout left by a crash is replaced, not forgotten.
-    with scratch_tree(job.repository, job.engine.home.verify_tree(job.card.id), commit) as folder:
-        command = config.verify or usual_check(folder)
+    with scratch_trees(job.places, job.verify_root, commits) as folders:
+        folder, command = folders[0], config.verify or usual_checks(folders)
         if not command:
             return Verified()
         if (installed := run_install(job, folder)) and not installed.ok:

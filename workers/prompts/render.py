@@ -12,6 +12,10 @@ from events.errors import HelixError
 OURS = Path(__file__).parent
 
 
+class BrokenTemplate(HelixError):
+    """Every card would meet it."""
+
+
 @cache
 def _templates(library: Path | None) -> jinja2.Environment:
     return jinja2.Environment(
@@ -39,7 +43,7 @@ def render(stage: str, library: Path | str | None = None, /, **values: Any) -> s
         ]
         where = f"{frames[-1].filename}:{frames[-1].lineno}" if frames else f"for {stage} in {folder}"
         cause = f"there is no template {error}" if isinstance(error, jinja2.TemplateNotFound) else error
-        raise HelixError(
+        raise BrokenTemplate(
             f"the prompt template {where} is broken: {cause}",
             "mend that file in HELIX_LIBRARY_ROOT, or remove it to use the built-in one",
         ) from error

@@ -9,8 +9,9 @@ from orchestrator.domain.evolve.steps import halt
 @on
 def _archived(card: Card, event: edits.CardArchived, at: int, actor: str, position: int) -> None:
     halt(card)
+    if card.holds_worktree and not card.stale_tree:
+        card.stale_tree, card.shelved = True, not card.done
     card.archived = True
-    card.stale_tree = card.stale_tree or (card.begun and (not card.done or card.keep_alive))
 
 
 @on
@@ -22,6 +23,7 @@ def _restored(card: Card, event: edits.CardRestored, at: int, actor: str, positi
 def _deleted(card: Card, event: edits.CardDeleted, at: int, actor: str, position: int) -> None:
     halt(card)
     card.archived = card.deleted = card.stale_tree = True
+    card.shelved = False
 
 
 @on

@@ -67,7 +67,7 @@ def _unblocked(card: Card, event: cards.LandingUnblocked, at: int, actor: str, p
 
 @on
 def _landed(card: Card, event: cards.CardLanded, at: int, actor: str, position: int) -> None:
-    card.landed = cards.LandingPrepared(event.commit, event.parent)
+    card.landed = cards.LandingPrepared(event.commit, event.parent, event.parts)
     card.prepared = card.repair = None
     finish(card, at)
 
@@ -75,8 +75,7 @@ def _landed(card: Card, event: cards.CardLanded, at: int, actor: str, position: 
 @on
 def _cleared(card: Card, event: cards.WorktreeCleared, at: int, actor: str, position: int) -> None:
     card.stale_tree = False
-    if event.kept_ref:
-        card.kept_refs += (event.kept_ref,)
+    card.kept_refs += tuple(ref for ref in event.kept if ref not in card.kept_refs)
 
 
 def _judged(card: Card, verdict: Verdict, then: Step) -> None:

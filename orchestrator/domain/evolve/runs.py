@@ -2,7 +2,7 @@
 
 from events import cards
 from events.values import Outcome, Stage
-from orchestrator.domain.card import Card, Run
+from orchestrator.domain.card import Card, Run, Shift
 from orchestrator.domain.evolve.registry import on
 from orchestrator.domain.evolve.steps import wait_ended
 
@@ -42,8 +42,10 @@ def _claimed(card: Card, event: cards.RunClaimed, at: int, actor: str, position:
 def _launched(card: Card, event: cards.AgentLaunched, at: int, actor: str, position: int) -> None:
     assert card.run
     card.run.launched_at = at
-    if card.begun:
-        card.branch = event.branch or card.branch
+    if card.begun and event.branch:
+        agent = card.run.agent
+        card.relieved, card.conversation = card.taken_over_from(agent), card.conversation_of(agent)
+        card.branch, card.last_shift = event.branch, Shift(agent, event.run_id)
 
 
 @on
@@ -72,6 +74,8 @@ def _run_ended(card: Card, event: cards.RunEnded, at: int, actor: str, position:
     if own_work:
         card.conversation = event.conversation or card.conversation
         phase.working_ms += event.agent_ms
+        if run.launched_at is not None and not event.outage:
+            card.relieved = None
     if event.outcome is Outcome.SUCCEEDED:
         card.failures, card.error = 0, ""
     elif event.outcome is Outcome.FAILED:

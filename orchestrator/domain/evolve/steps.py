@@ -37,9 +37,9 @@ def halt(card: Card) -> None:
 def finish(card: Card, at: int) -> None:
     leave_gate(card, at)
     card.done_at = card.since = at
-    card.released = False
+    card.released = card.shelved = False
     card.hold = card.moved_to = None
-    card.stale_tree = card.stale_tree or (card.begun and not card.keep_alive)
+    card.stale_tree = card.stale_tree or (card.begun and not card.holds_worktree)
     phase: Phase = card.phase
     if phase.started_at is not None:
         phase.completed_at = at

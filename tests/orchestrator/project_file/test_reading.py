@@ -225,7 +225,6 @@ def test_what_has_no_effect_gets_a_notice():
         ("repository: {url: a}\nrepositories: [{url: b}]", 4, "cannot specify both"),
         ("repositories: [{url: a}, {url: b}]", 3, "exactly one repository must"),
         ("repositories:\n- {url: a, primary: true}\n- {url: b, primary: true}", 5, "only one repository may"),
-        ("repositories:\n- {url: a, primary: true}\n- {url: b}", 5, "one repository for each project"),
         ("agent: {runtime: claud_code}", 3, "did you mean 'claude_code'?"),
         ("agent: {runtime: gemini_cli}", 3, "cannot run the runtime"),
         ("agent: {runtime: command}", 3, "needs a program"),
