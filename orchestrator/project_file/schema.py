@@ -1,8 +1,8 @@
-"""Every key of the project file."""
+"""Every key of the project file. The text under a key is its description in `helix schema`."""
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from events.config import Limits, Startup
 from events.values import Priority
@@ -31,63 +31,94 @@ class RepositorySection(Section):
     place = "in a repository"
 
     url: Text
+    """A local repository, as a path or a `file://` URL. A path is relative to this file."""
     branch: Text = ""
+    """Where work lands. Default: the branch that is checked out at the first apply."""
     default_branch: Text = ""
+    """Another name for `branch`."""
     primary: Flag = False
+    """Of several repositories, exactly one is primary."""
 
 
 class StartupSection(Section):
     place = "under `startup`"
 
     install: Script = ""
+    """Shell commands that run to their end in every new card tree and verify tree."""
     script: Script = ""
+    """Shell commands that run beside the agent, with a free `HELIX_PORT`. They need never exit."""
     start: Script = ""
+    """Another name for `script`."""
     wait_seconds: Wait = Startup().wait_seconds
+    """How long the agent waits for `script`."""
 
 
 class LimitsSection(Section):
     place = "under `kanban.wip_limits`"
 
     planning: Limit = Limits().planning
+    """Spec runs at once. 0 is unlimited."""
     implementation: Limit = Limits().implementation
+    """Implementation runs at once. 0 is unlimited."""
     review: Limit = Limits().review
+    """No card begins while this many are in review. 0 is unlimited."""
     landing: Limit = Limits().landing
+    """No card begins while this many wait to land. 0 is unlimited."""
 
 
 class KanbanSection(Section):
     place = "under `kanban`"
 
     wip_limits: LimitsSection | None = None
+    """How many cards each lane may hold."""
 
 
 class ApprovalsSection(Section):
     place = "under `approvals`"
 
     spec: GateName | None = None
+    """Who passes a spec: a person (the default), nobody, or a reviewing agent."""
     implementation: GateName | None = None
+    """Who passes finished work: a person (the default), nobody, or a reviewing agent."""
     reviewer: Name = ""
+    """The agent at an `agent` gate. Default: the other vendor's, if there is one."""
 
 
 class BudgetSection(Section):
     place = "under `budget`"
 
     card_usd: Dollars | None = None
+    """The dollars that one card may spend."""
     card_tokens: Tokens | None = None
+    """The tokens that one card may spend."""
     daily_usd: Dollars | None = None
+    """The dollars that the project may spend in a day."""
     daily_tokens: Tokens | None = None
+    """The tokens that the project may spend in a day."""
 
 
 class AgentSection(Section):
+    # An unknown key here gets only a notice.
+    model_config = ConfigDict(json_schema_extra={"additionalProperties": True})
+
     place = "in an agent"
 
     name: Name = ""
+    """What a task or `--agent` calls it. Default: claude, codex or command."""
     runtime: Annotated[Name, AnyCase] = ""
+    """claude_code (the default), codex_cli, or command for a program of your own."""
     command: Many[Verbatim] = ()
+    """The program and its arguments, for `runtime: command`. No shell runs it."""
     model: Name = ""
+    """Default: the agent's own."""
     provider: Name = ""
+    """Who serves the model. Default: the runtime's own vendor."""
     credentials: Annotated[Literal["api_key", "subscription"], AnyCase] = "api_key"
+    """With `subscription`, an exported API key is not used."""
     timeout_seconds: Timeout | None = None
+    """The longest that one run may take. Default: the service's limit."""
     silence_seconds: Timeout | None = None
+    """The longest that a run may go without output. Default: the service's limit."""
 
     @classmethod
     def unknown_key(cls, key: str, line: int, notices: Notices) -> None:
@@ -104,48 +135,79 @@ class TaskSection(Section):
     place = "in a task"
 
     title: Name
+    """One line. Two tasks may share a title only if both have a key."""
     key: Name = ""
+    """A name that stays when the title changes."""
     description: Text = ""
+    """What is wanted."""
     prompt_file: Text = ""
+    """A UTF-8 file whose text follows the description."""
     priority: Annotated[Priority, AnyCase] = Priority.MEDIUM
+    """More urgent cards are pulled first."""
     labels: Names = ()
+    """A list, or words with commas."""
     just_do_it: Flag = False
+    """Skip the spec."""
     agent: Name = ""
+    """A declared agent, codex or claude. Default: the project's."""
     type: Name = ""
+    """Any word, such as feature, bug or refactor. Default: task."""
     depends_on: Many[Name] = ()
+    """Keys or titles of tasks in this file that must be done first."""
 
 
 class SpecSection(Section):
     place = "under `spec`"
 
     name: Name = ""
+    """The project's name, if `metadata.name` is not set."""
     description: Text = ""
+    """What the project is. Agents are told."""
     guidelines: Text = ""
+    """Standing instructions, given to the agent with every card."""
     technologies: Names = ()
+    """What the project is built with. Agents are told."""
     repository: RepositorySection | None = None
+    """The one repository. With none, the project takes cards but cannot start them."""
     repositories: Many[RepositorySection] = ()
+    """A list, in place of `repository`."""
     startup: StartupSection | None = None
+    """Commands that prepare a worktree."""
     auto_start_backlog_tasks: Flag = False
+    """Pull cards from the backlog whenever the limits leave room."""
     kanban: KanbanSection | None = None
+    """The board's settings."""
     approvals: ApprovalsSection | None = None
+    """Who decides at each of the two gates."""
     verify: Script = ""
+    """A shell command that merged work must pass. Default: each stack's usual check. `false` runs none."""
     verify_timeout_seconds: Timeout | None = None
+    """The time limit of `verify`. Default: 1800."""
     budget: BudgetSection | None = None
+    """Limits on spending, checked before each launch of an agent."""
     agent: AgentSection | None = None
+    """The default agent."""
     agents: Many[AgentSection] = ()
+    """More agents. With no `agent`, the first is the default."""
     tasks: Many[TaskSection] = ()
+    """Cards for the backlog. Each is added once, and a later apply never edits or removes it."""
 
 
 class MetadataSection(Section):
     place = "under `metadata`"
 
     name: Name = ""
+    """The project's name. A later apply finds the project by it."""
 
 
 class Document(Section):
     place = "at the top of the file"
 
     api_version: Text = Field("", alias="apiVersion")
+    """Not checked."""
     kind: Name = ""
+    """`Project`, if given."""
     metadata: MetadataSection | None = None
+    """What identifies the project."""
     spec: SpecSection | None = None
+    """The project's settings and its tasks. A key that is left out goes back to its default."""

@@ -4,7 +4,8 @@ import re
 from functools import cache
 from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, InstanceOf, ValidationError, ValidationInfo, model_validator
+from pydantic import BaseModel, ConfigDict, InstanceOf, ValidationError, ValidationInfo, model_validator
+from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import ErrorDetails
 
 from orchestrator.project_file.problems import Notices, Problem, quoted, suggestion
@@ -23,9 +24,13 @@ _RANGES = {"gt": "more than", "ge": "at least", "le": "at most"}
 
 
 class Section(BaseModel):
+    model_config = ConfigDict(
+        use_attribute_docstrings=True, json_schema_extra={"additionalProperties": False}
+    )
+
     place: ClassVar[str]
 
-    written: InstanceOf[Mapping]
+    written: SkipJsonSchema[InstanceOf[Mapping]]
     """The keys as the file has them, for their lines."""
 
     @classmethod
