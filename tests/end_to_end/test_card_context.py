@@ -95,6 +95,22 @@ def test_a_restored_card_carries_on_from_its_edits_and_a_deleted_one_leaves_no_f
     assert site.git("show", "main:a.txt") == "run\nrun"
 
 
+def test_conflict_markers_are_still_known_after_a_card_is_archived_in_mid_repair(site):
+    repair = f"{gate('a')}; echo $HELIX_ATTEMPT > a.txt"
+    site.script("a", "implement", f"case $HELIX_ATTEMPT in 1) echo card > README.md;; *) {repair};; esac")
+    site.serve()
+    site.apply(quick("a"), approvals=GATED)
+    card = site.until("a", "implementation_review")["id"]
+    site.commit({"README.md": "the user's"})
+    site.act("judge", "a", implementation=True)
+    eventually(lambda: len(site.journal("a")) == 2)
+    edit(site, "archive", "a")
+    eventually(lambda: site.events(types=["WorktreeCleared"]))
+    site.release("a")
+    site.call("editing.archive", card=card, archived=False)
+    assert "Conflict markers remain" in site.until("a", "implementation_failed")["metadata"]["error"]
+
+
 def test_a_card_has_its_own_base_and_prefix_and_starts_from_a_branch(site):
     site.git("branch", "release")
     site.git("switch", "-c", "begun")
