@@ -62,6 +62,11 @@ class Home:
     def run_log(self, card_id: str, run_id: str) -> Path:
         return self.run_dir(card_id, run_id) / "log.txt"
 
+    def last_alive(self, card_id: str, run_id: str) -> int:
+        """When a run last showed life, to the second. The service touches its folder; that is no event."""
+        signs = (self.run_dir(card_id, run_id), self.run_log(card_id, run_id))
+        return max((int(path.stat().st_mtime * 1000) for path in signs if path.exists()), default=0)
+
     def locked(self, name: str = "home", *, exclusive: bool) -> AbstractContextManager[bool]:
         self.create()
         return file_lock(self.root / f"{name}.lock", exclusive=exclusive)

@@ -166,7 +166,7 @@ def _label(card: Json) -> str:
 
 def _is_held_up(card: Json) -> bool:
     """Every card waits a moment for a worker and for its landing."""
-    if card["cause"] in ("worker", "landing_turn"):
+    if card["cause"] in ("worker", "landing_turn", "no_service"):
         return bool(card["seconds"] > USUAL_WAIT_SECONDS)
     return card["cause"] is not None
 

@@ -153,7 +153,7 @@ def _tally_pilot(pilot: Pilot, card: Card, event: Event) -> None:
                 pilot.advice = None
         case cards.CardReleased():
             pilot.held = tuple(held for held in pilot.held if held != card.id)
-            if card.step > Step.IMPLEMENT and not card.errand and not card.done:
+            if card.step > Step.IMPLEMENT and not (card.errand or card.done or card.failed):
                 pilot.built += (card.id,)
         case cards.RunEnded(usage=usage) if card.ran_piloted:
             pilot.usage += usage

@@ -8,11 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from events import cards
+from events.autopilot import BuildSetAside
 from events.errors import HelixError
 from events.event import Event
 from events.tracking import Finding, Origin, Tracking
 from events.values import Priority
 from orchestrator.domain import bounds, commands
+from orchestrator.domain.actors import AUTOPILOT
 from orchestrator.domain.board import Board
 from orchestrator.domain.card import Card, title_key
 from orchestrator.domain.decision import Decision
@@ -108,6 +110,9 @@ def file_proposals(
     generation = _generation_after(board, by)
     created, duplicates = [], 0
     for draft in _in_order([_tidy(draft) for draft in drafts[:MOST_PROPOSALS] if draft.title.strip()]):
+        # A finding that comes back after its fix is news, and no duplicate.
+        while draft.key and (twin := board.keyed(project.id, draft.key)) and (twin.done or twin.id == by.id):
+            draft = replace(draft, key=draft.key + "+")
         if board.keyed(project.id, draft.key) if draft.key else board.titled(project.id, draft.title):
             duplicates += 1
             continue
@@ -126,6 +131,9 @@ def file_proposals(
             decision, project, draft, actor, dependencies=dependencies, proposed=held, cause=cause
         )
         created.append(card.id)
+        if held and piloted and project.active_pilot:
+            why = f"it is a finding more than {GENERATIONS_FOLLOWED} generations deep"
+            decision.record(project, [BuildSetAside(card.id, why, built=False)], AUTOPILOT, decision.last)
     changed, merged = _revise(decision, project, revisions[:MOST_PROPOSALS], actor, cause)
     decision.record(by, [cards.CardsFiled(tuple(created), changed, merged, duplicates)], actor, cause)
 

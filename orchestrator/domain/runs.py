@@ -83,7 +83,8 @@ def _next_attempt(card: Card, ending: Ending, now: int, backoff_ms: int | None) 
     if ending.ended.outcome is Outcome.FAILED:
         repairing = card.repair and card.step is Step.IMPLEMENT
         if card.failures >= ATTEMPTS or (repairing and card.repairs >= REPAIRS):
-            return [cards.CardFailed(ending.ended.detail)]
+            review = card.step in (Step.SPEC_GATE, Step.WORK_GATE)
+            return [cards.CardFailed("Its reviewer gave no verdict. " * review + ending.ended.detail)]
         wait_ms = FIRST_BACKOFF_MS * 2 ** (card.failures - 1) if backoff_ms is None else backoff_ms
         return [cards.RetryScheduled(now + wait_ms)]
     return [] if ending.wait_ms is None else [cards.RetryScheduled(now + ending.wait_ms, ending.ended.detail)]

@@ -196,4 +196,6 @@ def checked_ref_name(name: str) -> str:
 
 def _locate(git: Git, option: str) -> Path | None:
     found = git("rev-parse", "--path-format=absolute", option, accept=(0, 128))
+    if "dubious ownership" in found.complaint:
+        raise GitError(f"git will not open this repository: {found.complaint}")
     return Path(found.text).resolve() if found.code == 0 else None

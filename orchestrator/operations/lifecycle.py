@@ -64,8 +64,14 @@ def pilot_view(call: Call, board: SqlBoard, project: Project, pilot: Pilot) -> J
         "held": [inquiry.brief(card) | _doing(card) for card in held],
         "agents_ending": sum(map(_is_ending, ours)),
         "waiting": "" if stopped or held else patience.awaited(board, project, pilot),
-        "skipped": [inquiry.brief(card) for card in skipped],
+        "skipped": [inquiry.brief(card) | _if_taken(board, project, pilot, card) for card in skipped],
     }
+
+
+def _if_taken(board: SqlBoard, project: Project, pilot: Pilot, card: Card) -> Json:
+    """That the run has let go of a card says less than what made it let go."""
+    wait = patience.wait_under(board, project, card, pilot.grip) if card.released else None
+    return {"reason": wait.text, "next_step": remedy_for(card, wait.cause).command} if wait else {}
 
 
 def _verdict(stopped: autopilot.AutopilotStopped, skipped: list[Card]) -> str:

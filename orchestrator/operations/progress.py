@@ -29,7 +29,8 @@ _ITEM = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)])[ \t]+\[([ ~xX])\][ \t]+(.+)", re.M
 _MARKS = {" ": "pending", "~": "in_progress", "x": "completed"}
 
 
-def progress_view(card: Card, now: int) -> Json:
+def progress_view(card: Card, now: int, alive_at: int) -> Json:
+    """`alive_at` is the last time at which its agent, if it has one, is known to have been at work."""
     status = status_of(card)
     spec_status = _SPEC_STATUSES.get(status, "completed")
     view = {
@@ -38,15 +39,15 @@ def progress_view(card: Card, now: int) -> Json:
         "created_at": stamp(card.created_at),
         "updated_at": stamp(card.updated_at),
         "specification": {"status": spec_status, "revision_count": card.revisions}
-        | phase_view(card, card.spec_phase, now),
+        | phase_view(card, card.spec_phase, now, alive_at),
         "implementation": {"status": _WORK_STATUSES.get(status, "pending")}
-        | phase_view(card, card.work_phase, now),
+        | phase_view(card, card.work_phase, now, alive_at),
     }
     checklist = _checklist(card)
     return view | {"checklist": checklist} if checklist else view
 
 
-def phase_view(card: Card, phase: Phase, now: int) -> Json:
+def phase_view(card: Card, phase: Phase, now: int, alive_at: int) -> Json:
     attempts, working, review = phase.attempts, phase.working_ms, phase.review_ms
     view: Json = {}
     whole = 0
@@ -56,9 +57,9 @@ def phase_view(card: Card, phase: Phase, now: int) -> Json:
         if phase.completed_at is not None:
             view["completed_at"] = stamp(phase.completed_at)
         elif phase is card.phase:
-            if card.run and card.run.worker and card.step is not Step.LAND:
+            if card.run and card.run.worker and card.step in (Step.SPEC, Step.IMPLEMENT):
                 attempts += 1
-                working += now - (card.run.launched_at or now)
+                working += max(alive_at - (card.run.launched_at or alive_at), 0)
             review += now - (card.gate_since or now)
     return view | {
         "attempts": attempts,

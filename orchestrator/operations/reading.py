@@ -4,6 +4,7 @@ from events.errors import HelixError
 from orchestrator.domain import commands
 from orchestrator.domain.times import stamp
 from orchestrator.git.places import changes_of, places_of
+from orchestrator.operations.engine import NO_SERVICE
 from orchestrator.operations.listing import NO_FILTERS, Filters, listed
 from orchestrator.operations.naming import find_card, find_project
 from orchestrator.operations.progress import progress_view
@@ -59,7 +60,10 @@ def card(call: Call, card: str) -> Json:
 def progress(call: Call, card: str) -> Json:
     with call.engine.read() as board:
         found = find_card(board, card)
-    return progress_view(found, max(call.engine.clock(), found.updated_at))
+    now = alive_at = max(call.engine.clock(), found.updated_at)
+    if found.run and call.engine.trouble() is NO_SERVICE:
+        alive_at = call.engine.home.last_alive(found.id, found.run.id)
+    return progress_view(found, now, alive_at)
 
 
 @shared

@@ -131,6 +131,10 @@ class Inquiry:
 
     def _remedy(self, card: Card, wait: Wait | None, holders: list[Card], place: int | None) -> Remedy:
         remedy = remedy_for(card, wait.cause) if wait else BY_ITSELF
+        if wait and wait.cause is Cause.CHECKOUT and self.no_service:
+            return Remedy(
+                "That was at the last try. Commit, stash or move what is in the way, then:", SERVE.command
+            )
         if remedy.needs_a_person or card.done:
             return remedy
         if self.no_service and not (card.grip and self.trouble is AUTOPILOT_ONLY):
@@ -155,6 +159,6 @@ def _not_waiting(card: Card) -> str:
     if card.done and card.reported:
         return "Done: the stage gave its result"
     if card.run is None or card.done:
-        return "Done: it was moved there by hand"
+        return "Done: a person closed it, with no landing of ours"
     doing = f"{card.run.agent} is at work" if card.run.launched_at else "its worktree is being set up"
     return f"Running: {doing} ({card.run.stage}, attempt {card.run.attempt})"

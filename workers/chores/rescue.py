@@ -1,5 +1,6 @@
 """Ends, in the log, every run whose worker is gone. That costs the card no attempt."""
 
+import os
 from contextlib import suppress
 
 import psutil
@@ -22,7 +23,7 @@ from workers.leases import Leases
 from workers.processes.environment import RUN_MARKER
 from workers.processes.tree import end_marked
 
-EVERY_SECONDS = 2
+EVERY_SECONDS = 1
 LOST = "Its worker died during the run"
 CLOCK_SLACK_MS = 2000
 """Linux gives a process's age from a boot time in whole seconds."""
@@ -38,6 +39,8 @@ def rescue(engine: Engine, leases: Leases) -> float:
     for card_id, run_id in claimed:
         with leases.hold(run_id) as stop:
             if stop is None:
+                with suppress(OSError):
+                    os.utime(engine.home.run_dir(card_id, run_id))
                 continue
             with engine.read() as board:
                 card = board.card(card_id)
@@ -83,7 +86,7 @@ def _what_became_of(job: Job) -> Ending:
         for place in job.places:
             tidy_worktree(place.under(job.worktrees_root))
         report = salvage(agent, job.folder, job.card.conversation_of(run.agent), job.environment)
-        last_output = int(job.log.stat().st_mtime * 1000)
+        last_alive = job.engine.home.last_alive(job.card.id, run.id)
     except (HelixError, OSError):
         # The next run meets the same fault, and reports it.
         return lost
@@ -91,7 +94,7 @@ def _what_became_of(job: Job) -> Ending:
         # Raising would leave this run, and every one after it, unrescued for good.
         logger.exception("could not read what a lost run left", card_id=job.card.id, run_id=run.id)
         return lost
-    agent_ms = max(last_output - (run.launched_at or last_output), 0)
+    agent_ms = max(last_alive - (run.launched_at or last_alive), 0)
     return Ending(
         RunEnded(run.id, Outcome.INTERRUPTED, LOST, None, agent_ms, report.usage, report.conversation)
     )

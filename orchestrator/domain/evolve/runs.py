@@ -25,7 +25,7 @@ def _dispatched(card: Card, event: cards.RunDispatched, at: int, actor: str, pos
     if not card.started and not card.assignee and card.created_by.startswith("user:"):
         card.assignee = card.created_by.removeprefix("user:")
     card.started = card.begun = True
-    card.from_gate = card.retrying = False
+    card.from_gate, card.retrying = card.from_gate and event.stage is Stage.SPEC, False
     card.since, card.waited_ms = at, {}
     phase = card.phase
     if phase.started_at is None:
@@ -35,7 +35,7 @@ def _dispatched(card: Card, event: cards.RunDispatched, at: int, actor: str, pos
 @on
 def _claimed(card: Card, event: cards.RunClaimed, at: int, actor: str, position: int) -> None:
     assert card.run
-    card.run.worker, card.since = event.worker, at
+    card.run.worker, card.since, card.from_gate = event.worker, at, False
 
 
 @on

@@ -43,6 +43,20 @@ def test_findings_are_followed_two_generations_deep(board):
         board.land(name)
     assert board.doing() == ["check"] and board.titled("a nit") is None
     assert "Waiting for a person" in board.reason(board.titled("too deep").id)
+    assert list(board.pilot.set_aside) == [board.titled("too deep").id]
+
+
+def test_a_finding_that_its_fix_does_not_cure_is_filed_again(board):
+    board.triage("a")
+    board.fly(review_threshold=0)
+    board.build("a")
+    board.review("a", finding("leak"))
+    board.land("a")
+    fix = board.titled("leak")
+    board.build("leak")
+    board.review("leak", finding("leak"))
+    again = board.titled("leak")
+    assert (again.depends_on, again.tracking.generation) == ((fix.id,), 2)
 
 
 def test_a_finding_or_proposal_is_filed_once(board):

@@ -116,7 +116,7 @@ def test_a_phase_is_split_into_work_review_and_the_rest():
     story.approve("a")
     story.wait(100)
 
-    phase = progress_view(story["a"], story.now)["specification"]
+    phase = progress_view(story["a"], story.now, story.now)["specification"]
 
     seconds = [phase[f"{kind}_seconds"] for kind in ("working", "review", "queued")]
     assert (phase["attempts"], seconds) == (2, [5, 60, 5])
