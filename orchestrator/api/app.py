@@ -31,14 +31,12 @@ _cli = APIRouter(include_in_schema=False)
 async def _operate(name: str, request: Request) -> Response:
     body = await request.body()
     result = await run_in_threadpool(perform, request.app.state.engine, name, body, request.state.caller)
-    return Response(result, media_type="application/json", headers={SIGNATURE: "1"})
+    return Response(result, media_type="application/json")
 
 
 @_cli.post(PREFIX + "/uploads")
 def _upload(call: Caller, file: UploadFile) -> Response:
-    response = json(uploads.stage(call.engine.home, file.file, "upload").token)
-    response.headers[SIGNATURE] = "1"
-    return response
+    return json(uploads.stage(call.engine.home, file.file, "upload").token)
 
 
 def socket_app(engine: Engine) -> FastAPI:
@@ -83,18 +81,16 @@ _REFUSALS: dict[int | str, dict[str, object]] = {
 
 
 async def _refusal(request: Request, error: Exception) -> Response:
+    # Signed here too, since the answer to a crash is sent from outside `Guard`.
     hint, headers = None, {SIGNATURE: "1", "X-Content-Type-Options": "nosniff"}
     match error:
         case HelixError():
             status, message, hint = error.http_status, error.message, error.hint
         case RequestValidationError():
             first = error.errors()[0]
-            place = ".".join(map(str, first["loc"][1:])) if first["type"] != "json_invalid" else "the body"
-            missing = first["type"] == "missing"
-            status, message = (
-                400,
-                f"{place or 'a body'} is required" if missing else f"{place}: {first['msg']}",
-            )
+            place = ".".join(map(str, first["loc"][1:])) if first["type"] != "json_invalid" else ""
+            fault = " is required" if first["type"] == "missing" else f": {first['msg']}"
+            status, message = 400, (place or "the body") + fault
         case HTTPException():
             status, message = error.status_code, error.detail
             headers |= error.headers or {}

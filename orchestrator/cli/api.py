@@ -13,14 +13,12 @@ from urllib.parse import quote, urlsplit
 import click
 
 from events.errors import HelixError
-from orchestrator.api.paths import PREFIX
+from orchestrator.api.paths import BODY_BYTES, PREFIX
 from orchestrator.cli.client import local_engine
 from orchestrator.cli.options import read_text
 from orchestrator.cli.output import show, show_json, tell
 from orchestrator.cli.transport import Service, over, reached, service_url
 from orchestrator.home import Home
-
-BODY_BYTES = 32 << 20
 
 
 @click.command()
@@ -53,18 +51,23 @@ def api(path: str, method: str, given: str | None, fields: tuple[str, ...], time
 
 
 def _route(path: str) -> str:
-    """A whole URL is taken only if it is the service's own, since the key goes with the request."""
     if "://" in path.partition("?")[0] or path.startswith("//"):
-        theirs, ours = urlsplit(path), urlsplit(service_url())
-        if not ours.netloc or (theirs.scheme, theirs.netloc.lower()) != (ours.scheme, ours.netloc.lower()):
-            raise HelixError(
-                f"{path} is not this Helix service, so nothing was sent", "give a path, such as /projects"
-            )
-        own = theirs.path.removeprefix(ours.path.rstrip("/").removesuffix(PREFIX))
-        path = f"{own}?{theirs.query}" if theirs.query else own
+        path = _within_the_service(path)
     path = "/" + path.lstrip("/")
     route = path if path == "/healthz" or path.startswith(f"{PREFIX}/") else PREFIX + path
     return quote(route, safe="/?&=%:,+@;", errors="surrogateescape")
+
+
+def _within_the_service(url: str) -> str:
+    """A whole URL is taken only if it is the service's own, since the key goes with the request."""
+    with contextlib.suppress(ValueError):
+        theirs, ours = urlsplit(url), urlsplit(service_url())
+        if ours.netloc and (theirs.scheme, theirs.netloc.lower()) == (ours.scheme, ours.netloc.lower()):
+            path = theirs.path.removeprefix(ours.path.rstrip("/").removesuffix(PREFIX))
+            return f"{path}?{theirs.query}" if theirs.query else path
+    raise HelixError(
+        f"{url} is not this Helix service, so nothing was sent", "give a path, such as /projects"
+    )
 
 
 def _body(given: str | None, fields: tuple[str, ...]) -> bytes | None:
@@ -84,12 +87,15 @@ def _in_process(home: Home) -> Iterator[Service]:
     """With no service up, the same application answers this one request."""
     from orchestrator.api import app, server
 
+    engine = local_engine(home.root)
+    # A stream that followed the log would hold the home's lock, and keep a service from starting.
+    engine.live.closing = True
     with tempfile.TemporaryDirectory() as folder, server.owner_socket(Home(Path(folder))) as listener:
         connected = socket.socket(socket.AF_UNIX)
         with contextlib.chdir(folder):
             connected.connect(listener.getsockname())
         with (
-            server.serving((app.socket_app(local_engine(home.root)), listener)),
+            server.serving((app.socket_app(engine), listener)),
             contextlib.closing(over(connected)) as service,
         ):
             yield service

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from events.errors import HelixError
-from orchestrator.api.paths import OPERATIONS, PREFIX, SIGNATURE
+from orchestrator.api.paths import OPERATIONS, PREFIX
 from orchestrator.cli.transport import Service, ServiceLost, reached, service_url
 from orchestrator.domain.bounds import ATTACHMENT_BYTES
 from orchestrator.home import Home
@@ -82,8 +82,6 @@ def _as_a_form(file: IO[bytes], boundary: str) -> Iterator[bytes]:
 
 
 def _answer(service: Service, response: http.client.HTTPResponse) -> bytes:
-    if not response.getheader(SIGNATURE):
-        raise service.stranger(f"it answered HTTP {response.status}, and not as Helix does")
     with service.answering():
         answer = response.read()
     if response.status == 200:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from urllib.parse import urlsplit
 
 from events.errors import HelixError
-from orchestrator.api.paths import PREFIX
+from orchestrator.api.paths import PREFIX, SIGNATURE
 from orchestrator.home import SOCKET, Home
 
 HANDOVER_SECONDS = 60
@@ -46,7 +46,10 @@ class Service:
             # A refusal may come, and the connection close, before a large body has all been sent.
             with contextlib.suppress(BrokenPipeError, ConnectionResetError):
                 self._connection.request(method, self._root + path, body, headers)
-            return self._connection.getresponse()
+            response = self._connection.getresponse()
+        if not response.getheader(SIGNATURE):
+            raise self._stranger(f"it answered HTTP {response.status}, and not as Helix does")
+        return response
 
     @contextlib.contextmanager
     def answering(self) -> Iterator[None]:
@@ -54,12 +57,12 @@ class Service:
             yield
         except http.client.BadStatusLine as error:
             if not isinstance(error, http.client.RemoteDisconnected):
-                raise self.stranger("it does not speak HTTP") from None
+                raise self._stranger("it does not speak HTTP") from None
             raise self._lost(error) from None
         except (OSError, http.client.HTTPException) as error:
             raise self._lost(error) from None
 
-    def stranger(self, why: str) -> HelixError:
+    def _stranger(self, why: str) -> HelixError:
         return HelixError(f"{self.name} is not a Helix orchestrator: {why}", "correct HELIX_URL, or unset it")
 
     def _lost(self, error: Exception) -> ServiceLost:
