@@ -2,6 +2,7 @@
 
 import re
 
+from events.cards import CardLanded, LandingPrepared
 from orchestrator.domain.card import Card
 
 
@@ -22,3 +23,8 @@ def branch_name(card: Card) -> str:
     if card.branching and card.branching.prefix:
         return f"{card.branching.prefix}-{card.number:06}"
     return f"feature/{folder_name(card, '-')}"
+
+
+def landed_commit(landed: CardLanded | LandingPrepared) -> str:
+    """The one to show: of several repositories, the first that the card changed."""
+    return next((part.commit for part in landed.parts if part.moves), landed.commit)

@@ -167,7 +167,7 @@ def _with_repositories_checked(config: ProjectConfig, existing: Project | None) 
 def _verify_notices(config: ProjectConfig) -> list[str]:
     if config.verify is not None or not config.repositories:
         return []
-    if check := usual_check(Path(config.repositories[0].url)):
+    if check := "\n".join(filter(None, (usual_check(Path(where.url)) for where in config.repositories))):
         return [f"`verify` is not set, so work must pass the usual check before it lands: {check}"]
     return ["`verify` is not set and no usual check was found, so approved work lands unchecked"]
 

@@ -16,6 +16,7 @@ from orchestrator.domain.card import Card, title_key
 from orchestrator.domain.commands import check_length
 from orchestrator.domain.filing import supersede
 from orchestrator.domain.project import Project
+from orchestrator.git.places import places_of
 from orchestrator.git.repository import open_repository
 from orchestrator.git.trials import TrialTree
 from orchestrator.operations.naming import find_card, looks_like_an_id
@@ -87,8 +88,10 @@ def close(call: Call, subject: str, project: str | None = None, dry_run: bool = 
         check_branch(call, owner)
         work = _best_work(card.errand.scope, found)
         # A landing repair builds on the worktree, where an unfinished iteration may have left its edits.
-        repository = open_repository(owner.config.repositories[0].url)
-        TrialTree(repository, call.engine.home.worktree(card.id)).go_back(work.commit)
+        place = places_of(owner.config)[0]
+        TrialTree(place.repository, place.under(call.engine.home.worktree(card.id)), card.id).go_back(
+            work.commit
+        )
         transaction.record(card, [work], call.actor)
         if card.errand.subject:
             issue = board.card(card.errand.subject)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from events import cards, log
 from events.values import Status, Usage
 from orchestrator.domain.card import Card
+from orchestrator.domain.naming import landed_commit
 from orchestrator.domain.project import Project
 from orchestrator.domain.remedies import remedy_for
 from orchestrator.domain.times import stamp
@@ -125,8 +126,8 @@ def _report(inquiry: Inquiry, project: Project, after: int) -> Json:
                 spent[recorded.stream] += usage
                 runs, agent_ms = runs + 1, agent_ms + ms
                 unpriced += usage.tokens if usage.cost_usd is None else 0
-            case cards.CardLanded(commit):
-                landed[recorded.stream] = {"at": stamp(recorded.at), "commit": commit}
+            case cards.CardLanded() as landing:
+                landed[recorded.stream] = {"at": stamp(recorded.at), "commit": landed_commit(landing)}
             case cards.CardFailed(cause):
                 failed[recorded.stream] = {"at": stamp(recorded.at), "cause": first_line(cause)}
 

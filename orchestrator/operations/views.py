@@ -11,7 +11,7 @@ from events.values import Stage, Usage
 from orchestrator.domain.board import State
 from orchestrator.domain.card import Card, Lane
 from orchestrator.domain.ids import actor_id, agent_id, repository_id, user_id
-from orchestrator.domain.naming import folder_name
+from orchestrator.domain.naming import folder_name, landed_commit
 from orchestrator.domain.project import Project
 from orchestrator.domain.status import COLUMNS, status_of
 from orchestrator.domain.summaries import summary
@@ -116,7 +116,7 @@ def _progress_keys(card: Card) -> Json:
         "completed_at": card.done_at and stamp(card.done_at),
     }
     if card.landed:
-        keys |= {"merged_at": keys["completed_at"], "merge_commit_hash": card.landed.commit}
+        keys |= {"merged_at": keys["completed_at"], "merge_commit_hash": landed_commit(card.landed)}
     if card.run:
         keys["run"] = {"id": card.run.id, "stage": card.run.stage, "attempt": card.run.attempt}
     for verdict in card.verdicts:

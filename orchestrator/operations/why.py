@@ -4,6 +4,7 @@ from collections import deque
 
 from events.values import Stage
 from orchestrator.domain.card import STAGES, Card
+from orchestrator.domain.naming import landed_commit
 from orchestrator.domain.queues import queue_of, rank_of
 from orchestrator.domain.remedies import BY_ITSELF, SERVE, Remedy, free_a_slot, remedy_for
 from orchestrator.domain.status import status_of
@@ -58,6 +59,8 @@ class Inquiry:
         root_wait = self.wait(root)
         holders, place = self._holders(root, root_wait), self._place(root, root_wait)
         remedy = self._remedy(root, root_wait, holders, place)
+        if root.deleted:
+            remedy = _without(root, [card, *chain][-2])
         lane_holders = [holder.id for holder in holders] if wait and wait.lane else []
         return self.brief(card) | {
             "blocked_by": [] if card.done else list(card.unmet) or lane_holders,
@@ -151,9 +154,15 @@ class Inquiry:
         return free_a_slot(max(agents, key=lambda holder: holder.since))
 
 
+def _without(deleted: Card, dependent: Card) -> Remedy:
+    others = ",".join(other for other in dependent.depends_on if other != deleted.id)
+    command = f"helix spectask update {dependent.id} --depends-on '{others}'"
+    return Remedy("It cannot come back, so drop the dependency on it.", command)
+
+
 def _not_waiting(card: Card) -> str:
     if card.landed:
-        return f"Done: it landed as {card.landed.commit[:12]}"
+        return f"Done: it landed as {landed_commit(card.landed)[:12]}"
     if card.done and card.closes_itself and not card.unmet:
         return f"Done: {card.superseded_by or 'the cards under it'} did its work"
     if card.done and card.reported:

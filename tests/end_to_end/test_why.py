@@ -184,3 +184,14 @@ def test_the_morning_page_and_the_list_of_what_needs_a_person(site):
     assert site.helix("why").startswith('#3 "bad": Failed: ')
     [later] = site.json("report", "--since", site.events()[-1]["position"], "--json")
     assert (later["landed"], later["runs"]) == ([], 0)
+
+
+def test_a_dependency_that_was_archived_and_then_deleted(site):
+    site.apply(quick("gone"), quick("left", depends_on=["gone"]))
+    site.call("editing.archive", card="1")
+    site.serve()
+    assert why(site, "left")["next_step"].endswith("--undo")
+
+    site.call("editing.delete", card="1")
+    take(site, why(site, "left")["next_step"])
+    site.drained()
