@@ -43,13 +43,13 @@ parameters = {{ "path.task_id" = "{archived}" }}
 def test_no_request_makes_a_server_error(site):
     project = site.apply(*"abc", approvals={}, auto_start_backlog_tasks=False)["project_id"]
     site.serve()
-    site.act("start", "a")
-    site.until("a", "spec_review")
     card, deleted, archived = (each["id"] for each in site.cards().values())
     with Rest(site) as rest:
         repository = rest.ok("POST", "/git/repositories", {"name": "spare", "project_id": project}, 201)
         files = {"files": ("a.txt", b"text")}
         (attachment,) = rest.ok("POST", f"/spec-tasks/{card}/attachments", status=201, files=files)
+    site.act("start", "a")
+    site.until("a", "spec_review")
     (site.folder / "schemathesis.toml").write_text(
         CONFIGURATION.format(
             card=card,
