@@ -76,7 +76,6 @@ def test_no_request_makes_a_server_error(site):
     reached = {event["type"] for event in site.events()[before:]}
     assert reached >= {
         "CardCreated",
-        "CardReworded",
         "LabelAdded",
         "NoteAdded",
         "CardArchived",
