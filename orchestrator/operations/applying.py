@@ -121,13 +121,14 @@ def _existing(board: SqlBoard, name: str) -> Project | None:
 def _check_a_member_may(config: ProjectConfig, existing: Project | None) -> None:
     """A path or a command would reach all that the service can, other organisations' repositories too."""
     known = existing.config if existing else ProjectConfig(config.name)
-    paths = {where.url for where in config.repositories} - {where.url for where in known.repositories}
-    commands = [
-        name for name, command in commands_in(config).items() if commands_in(known).get(name) != command
-    ]
+    hosted = {where.url for where in known.repositories if where.id}
+    paths = (
+        {where.url for where in config.repositories} ^ {where.url for where in known.repositories}
+    ) - hosted
+    commands = sorted({name for name, _ in commands_in(config).items() ^ commands_in(known).items()})
     if paths or commands:
         raise Forbidden(
-            f"only the owner of this Helix home may set {', '.join(commands) or 'a repository by its path'}",
+            f"only this Helix home's owner may change {', '.join(commands) or 'a repository by its path'}",
             "ask them to apply the file; a member may attach a hosted repository",
         )
 

@@ -1,5 +1,7 @@
 """Queries on the present. They change nothing."""
 
+from msgspec import Raw, json
+
 from events.errors import HelixError
 from orchestrator.domain import commands
 from orchestrator.domain.times import stamp
@@ -22,9 +24,11 @@ _LONG_TEXTS = (
 
 
 @shared
-def cards(call: Call, project: str | None = None, filters: Filters = NO_FILTERS) -> list[Json]:
+def cards(call: Call, project: str | None = None, filters: Filters = NO_FILTERS) -> list[Raw]:
+    """Each is encoded at once: a large board held as objects would keep the garbage collector busy."""
     with call.engine.read() as board:
-        return list(listed(call, board, find_project(board, project, call.folder).id, filters))
+        views = listed(call, board, find_project(board, project, call.folder).id, filters)
+        return [Raw(json.encode(view)) for view in views]
 
 
 @shared

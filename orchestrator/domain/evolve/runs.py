@@ -58,6 +58,7 @@ def _run_ended(card: Card, event: cards.RunEnded, at: int, actor: str, position:
     run = card.run
     assert run
     card.run = None
+    card.from_gate = card.from_gate and run.stage is not Stage.SPEC
     if not run.stopping:
         card.since = at
     if card.moved_to and not card.hold:
