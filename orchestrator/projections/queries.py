@@ -59,7 +59,7 @@ def stream_cards(board: SqlBoard, project_id: str, shelves: Collection[str], sor
     order: dict[str, list[sa.SQLColumnExpression[int]]] = {
         "number": [_c.number],
         "created": [_c.number.desc()],
-        "updated": [_c.updated_at.desc(), _c.number],
+        "updated": [_c.updated_at.desc(), _c.number.desc()],
     }
     # With several statuses, the concatenation keeps the planner on the index that is already in order.
     status = _c.status if len(shelves) == 1 else _c.status + ""

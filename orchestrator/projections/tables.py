@@ -45,7 +45,7 @@ class CardRow(SQLModel, table=True):
     __table_args__ = (
         sa.Index("cards_by_number", "number"),
         sa.Index("cards_by_project", "project_id", "number"),
-        sa.Index("cards_by_update", "project_id", sa.desc("updated_at"), "number"),
+        sa.Index("cards_by_update", "project_id", "updated_at", "number"),
         sa.Index("cards_by_status", "project_id", "status", "number"),
         _sparse("cards_by_queue", "project_id", "queue", "rank", having="queue"),
         _sparse("cards_by_lane", "project_id", "lane", having="lane"),

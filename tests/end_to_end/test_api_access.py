@@ -211,6 +211,10 @@ def test_a_member_is_assigned_approves_and_is_removed(live):
     user = live.helix("org", "add-member", "reviewer", HELIX_ORG="team").strip()
     card = live.until("work", "spec_review", project="shop")["id"]
     with Rest(live, "reviewer") as rest:
+        assert (
+            rest.refusal("PUT", "/projects/apply", {"name": "shop", "spec": {"description": "Bare"}})[0]
+            == 403
+        )
         live.helix("spectask", "update", card, "--assignee", user, **rest.variables)
         live.helix("spectask", "approve", card, **rest.variables)
         assert [p["name"] for p in json.loads(live.helix("project", "list", "--json", **rest.variables))] == [

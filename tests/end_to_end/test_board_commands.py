@@ -110,12 +110,9 @@ def test_taking_away_a_dependency_does_not_meet_it_and_why_gives_the_way_out(sit
     assert re.search(rf"Depends on: #1 a \(.*{removal.split()[0]}d\)", sh("helix spectask get 2"))
     why = sh.json("helix why 2 --json")
     assert why["blocked_by"] == [gone]
+    sh(why["next_step"])
     if removal == "archive 1":
-        sh(why["next_step"])
         sh("helix spectask start 1")
-    else:
-        assert "update --depends-on" in sh("helix why 2")
-        sh("helix spectask update 2 --depends-on ''")
     site.until("b", "done")
 
 

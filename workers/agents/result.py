@@ -63,7 +63,7 @@ def validated(report: Report, result_type: type[T]) -> T:
     try:
         return msgspec.convert(_tidy(report.result or {}), result_type)
     except (msgspec.ValidationError, RecursionError) as error:
-        cause = "the agent gave none" if report.result is None else str(error)
+        cause = f"the agent gave none ({error})" if report.result is None else str(error)
         raise InvalidResult(cause, "the result") from error
 
 
