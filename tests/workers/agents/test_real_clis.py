@@ -174,7 +174,7 @@ def through_proxy(url):
 for attempt in (
     lambda: socket.create_connection(("127.0.0.1", port), 2),
     lambda: socket.socket(socket.AF_UNIX).connect(path),
-    lambda: through_proxy(f"http://127.0.0.1:{port}/"),
+    lambda: sys.argv[3:] and through_proxy(f"http://127.0.0.1:{port}/"),
 ):
     try:
         attempt()
@@ -196,7 +196,8 @@ def test_the_service_is_out_of_reach_and_a_tests_own_server_is_not(runs, model, 
         socket.create_server(os.path.join(folder, "api"), family=socket.AF_UNIX) as unix,
     ):
         command = f"python3 check.py {port.getsockname()[1]} {unix.getsockname()}"
-        model.play([{"shell": command}, DONE])
+        # Codex ends a command soon after its proxy refuses it, so that attempt has a command of its own.
+        model.play([{"shell": command}, {"shell": f"{command} proxy"}, DONE])
         runs.run(private=(Path(unix.getsockname()),) if hidden else ())
         assert "own server says 200" in runs.log
         for listener in (port, unix):
