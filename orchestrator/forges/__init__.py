@@ -1,0 +1,1 @@
+"""Pull requests, checks and issues on GitHub and Gitea/Forgejo, behind one interface."""
