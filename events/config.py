@@ -31,6 +31,22 @@ class Gate(StrEnum):
     AGENT = "agent"
 
 
+class Delivery(StrEnum):
+    """How work reaches the base of a repository that is given as a URL."""
+
+    PULL_REQUEST = "pull_request"
+    INTEGRATION = "integration"
+    PUSH = "push"
+
+
+class Prices(Value, frozen=True):
+    """Dollars for a million tokens."""
+
+    input: float
+    cached: float
+    output: float
+
+
 class AgentConfig(Value, frozen=True):
     """A time limit that is None falls back on the service's setting."""
 
@@ -42,6 +58,10 @@ class AgentConfig(Value, frozen=True):
     timeout_seconds: float | None = None
     silence_seconds: float | None = None
     provider: str = ""
+    fallback: str = ""
+    prices: Prices | None = None
+    network: bool = False
+    writable: tuple[str, ...] = ()
 
     @property
     def account(self) -> str:
@@ -58,6 +78,9 @@ class RepositoryConfig(Value, frozen=True):
     """Only a repository that the home hosts has one."""
     name: str = ""
     """Unique in its project. A lone repository needs none, and goes by its folder's."""
+    remote: str = ""
+    """The URL that it was given as, if it was. `url` is then the path of our clone."""
+    forge: str = ""
 
 
 class Startup(Value, frozen=True):
@@ -110,6 +133,10 @@ class ProjectConfig(Value, frozen=True):
     verify: str | None = None
     verify_timeout_seconds: float = 1800
     organization_id: str = DEFAULT_ORGANIZATION
+    delivery: Delivery = Delivery.PULL_REQUEST
+    auto_merge: bool = False
+    copied: tuple[str, ...] = ()
+    """Ignored files that are brought from the user's checkout into each worktree."""
 
     def agent(self, name: str) -> AgentConfig | None:
         """The default agent for an empty name. `codex` and `claude` need no declaring."""

@@ -26,6 +26,7 @@ class Settings(BaseSettings):
     install_timeout: Seconds = Field(1800, gt=0)
     backoff_sleep: Seconds | None = Field(None, ge=0)
     library_root: Path | None = None
+    notify: str = ""
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _lower] = "info"
     log_format: Annotated[Literal["auto", "console", "json"], _lower] = "auto"
 

@@ -4,7 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
-from events.config import CLAUDE_PROVIDERS, AgentConfig, Runtime
+from events.config import CLAUDE_PROVIDERS, AgentConfig, Prices, Runtime
 from orchestrator.project_file.paths import absolute
 from orchestrator.project_file.problems import Notices, Problem, quoted, suggestion
 from orchestrator.project_file.schema import AgentSection, SpecSection
@@ -50,6 +50,7 @@ def _agent(section: AgentSection, folder: Path, notices: Notices) -> AgentConfig
             )
         if "credentials" in section.model_fields_set:
             notices.append((section.line("credentials"), "`credentials` means nothing to a command agent"))
+    prices = section.prices
     return AgentConfig(
         name=section.name or DEFAULT_NAMES[runtime],
         runtime=runtime,
@@ -59,6 +60,10 @@ def _agent(section: AgentSection, folder: Path, notices: Notices) -> AgentConfig
         timeout_seconds=section.timeout_seconds,
         silence_seconds=section.silence_seconds,
         provider=_provider(section, runtime),
+        fallback=section.fallback,
+        prices=Prices(prices.input, prices.cached or prices.input, prices.output) if prices else None,
+        network=section.network,
+        writable=tuple(absolute(path, folder) for path in section.writable),
     )
 
 

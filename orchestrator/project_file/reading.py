@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from events.config import Approvals, Budget, Gate, Limits, ProjectConfig, Startup
+from events.config import Approvals, Budget, Delivery, Gate, Limits, ProjectConfig, Startup
 from events.errors import HelixError
 from orchestrator.autopilot.pricing import Unpriced, refuse_unpriced
 from orchestrator.domain.bounds import PROJECT_FILE_BYTES
@@ -95,6 +95,9 @@ def _config(name: str, spec: SpecSection, folder: Path, notices: Notices) -> Pro
         limits=Limits(**limits.model_dump(exclude={"written"})) if limits else Limits(),
         approvals=_approvals(spec.approvals) if spec.approvals else Approvals(),
         budget=Budget(**spec.budget.model_dump(exclude={"written"})) if spec.budget else Budget(),
+        delivery=Delivery(spec.landing),
+        auto_merge=spec.auto_merge,
+        copied=spec.worktree.copied if spec.worktree else (),
         verify=_verify(spec),
         verify_timeout_seconds=spec.verify_timeout_seconds or default.verify_timeout_seconds,
     )

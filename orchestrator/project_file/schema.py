@@ -31,13 +31,15 @@ class RepositorySection(Section):
     place = "in a repository"
 
     url: Text
-    """A local repository, as a path or a `file://` URL. A path is relative to this file."""
+    """A path, relative to this file, where work lands. Or a URL, which is cloned and gets pull requests."""
     branch: Text = ""
     """Where work lands. Default: the branch that is checked out at the first apply."""
     default_branch: Text = ""
     """Another name for `branch`."""
     primary: Flag = False
     """Of several repositories, exactly one is primary."""
+    forge: Annotated[Literal["github", "gitea", "forgejo"], AnyCase] | None = None
+    """What kind of server a URL's host is, where its name does not tell."""
 
 
 class StartupSection(Section):
@@ -97,6 +99,24 @@ class BudgetSection(Section):
     """The tokens that the project may spend in a day."""
 
 
+class PricesSection(Section):
+    place = "under `prices`"
+
+    input: Dollars
+    """Dollars for a million input tokens."""
+    cached: Dollars | None = None
+    """For a million that are read from the cache. Default: as `input`."""
+    output: Dollars
+    """For a million output tokens."""
+
+
+class WorktreeSection(Section):
+    place = "under `worktree`"
+
+    copied: Many[Text] = Field((), alias="copy")
+    """Ignored files or patterns, such as `.env`, to bring into each worktree. They are never committed."""
+
+
 class AgentSection(Section):
     # An unknown key here gets only a notice.
     model_config = ConfigDict(json_schema_extra={"additionalProperties": True})
@@ -119,6 +139,14 @@ class AgentSection(Section):
     """The longest that one run may take. Default: the service's limit."""
     silence_seconds: Timeout | None = None
     """The longest that a run may go without output. Default: the service's limit."""
+    fallback: Name = ""
+    """The agent that takes over while this one is rate-limited."""
+    prices: PricesSection | None = None
+    """For an agent that reports no cost."""
+    network: Flag = False
+    """Let its commands, and `verify`, reach the network."""
+    writable: Many[Text] = ()
+    """Folders outside the worktree that its commands, `verify` and `startup` may write in."""
 
     @classmethod
     def unknown_key(cls, key: str, line: int, notices: Notices) -> None:
@@ -183,6 +211,12 @@ class SpecSection(Section):
     """A shell command that merged work must pass. Default: each stack's usual check. `false` runs none."""
     verify_timeout_seconds: Timeout | None = None
     """The time limit of `verify`. Default: 1800."""
+    landing: Annotated[Literal["pull_request", "integration", "push"], AnyCase] = "pull_request"
+    """For a repository given as a URL: a pull request for each card, one for all, or a push to the base."""
+    auto_merge: Flag = False
+    """Merge a card's pull request once its checks pass."""
+    worktree: WorktreeSection | None = None
+    """What each worktree gets beside the committed files."""
     budget: BudgetSection | None = None
     """Limits on spending, checked before each launch of an agent."""
     agent: AgentSection | None = None
