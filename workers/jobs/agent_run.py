@@ -9,12 +9,13 @@ from events.values import Outcome, Stage
 from orchestrator.domain.naming import folder_name
 from orchestrator.domain.runs import Ending
 from orchestrator.domain.waits import first_line
+from orchestrator.git import remotes
 from orchestrator.git.places import Place, parts_of
 from orchestrator.git.process import GitError
 from orchestrator.git.specs import store_spec
 from orchestrator.git.worktree import Work
 from workers.agents.interface import Report
-from workers.jobs import spec_files
+from workers.jobs import hooks, spec_files
 from workers.jobs.agent_job import AgentJob
 from workers.jobs.base_check import check_base
 
@@ -22,6 +23,8 @@ from workers.jobs.base_check import check_base
 class AgentRun(AgentJob):
     def perform(self) -> Ending:
         job = self.job
+        for place in job.places:
+            remotes.refresh(place)
         if refusal := check_base(job):
             return job.ending(Outcome.INTERRUPTED, refusal)
         with self.in_worktree() as (_, bench):
@@ -38,6 +41,9 @@ class AgentRun(AgentJob):
 
     def _commit(self, place: Place, message: str) -> Work:
         return place.worktree(self.job.worktrees_root).commit(message, place.base)
+
+    def _commit_all(self, message: str) -> dict[Place, Work]:
+        return {place: self._commit(place, message) for place in self.job.places}
 
     def _spec(self, report: Report) -> Ending:
         job, card = self.job, self.job.card
@@ -60,11 +66,15 @@ class AgentRun(AgentJob):
         earlier = card.work.message if card.work else ""
         # A repair's message describes the repair, whereas the one commit that lands is the whole card.
         message = (earlier if card.repair else "") or report.commit_message or earlier or card.name
-        works = {place: self._commit(place, report.commit_message or message) for place in job.places}
+        works = self._commit_all(report.commit_message or message)
         if unresolved := [place.file(path) for place, work in works.items() for path in work.unresolved]:
             return job.ending(Outcome.FAILED, f"Conflict markers remain in {', '.join(unresolved)}")
         if not any(work.changed for work in works.values()):
             return self._without_evidence("The agent ended without changing any file", report)
+        if refusal := hooks.hook_refusal(job, message):
+            return job.ending(Outcome.FAILED, refusal)
+        # A hook may have rewritten files, and committed them.
+        works = self._commit_all(message)
         before = [part.commit for part in parts_of(job.places, card.work).values()]
         if before == [work.commit for work in works.values()]:
             self.note(cards.NoticePosted("The agent's last run left the work exactly as it was"))

@@ -8,7 +8,7 @@ from events import cards
 from events.errors import HelixError
 from events.values import Outcome, Part
 from orchestrator.domain.runs import Ending
-from orchestrator.git import landing
+from orchestrator.git import landing, remotes
 from orchestrator.git.places import Place, parts_of
 from workers.jobs.acceptance import acceptance_failures
 from workers.jobs.context import Job, Stopped
@@ -48,6 +48,8 @@ def _land(job: Job) -> Ending:
         for _ in range(BASE_MOVES):
             if job.stop.is_set():
                 raise Stopped
+            for place in job.places:
+                remotes.refresh(place)
             if ending := _prepare(job, parts) or _advance(job, parts):
                 return ending
             job.say(f"{bases} moved meanwhile, so the work is merged again")
@@ -114,7 +116,7 @@ def _advance(job: Job, parts: dict[Place, Part]) -> Ending | None:
         if detail := landing.obstacle(place.repository, place.base, candidate):
             return _blocked(job, parts[place], detail)
     for place, candidate in moving.items():
-        match landing.advance(place.repository, place.base, candidate):
+        match remotes.advance(place, candidate):
             case landing.Blocked(detail):
                 return _blocked(job, parts[place], detail)
             case landing.BaseMoved():
