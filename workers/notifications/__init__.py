@@ -1,0 +1,1 @@
+"""Telling a person, wherever they are, that the board needs them."""

@@ -1,0 +1,65 @@
+"""What is worth a message. The causes, words and next steps are those of `helix why`."""
+
+import re
+
+from msgspec import Struct
+
+from orchestrator.domain.assignment import agent_of
+from orchestrator.domain.card import Card
+from orchestrator.domain.queues import queue_of
+from orchestrator.domain.remedies import remedy_for
+from orchestrator.domain.waits import Cause, Wait
+from orchestrator.operations.why import Inquiry
+from workers.processes.text import printable
+
+_NO_NEWS = {Cause.NOT_STARTED, Cause.HELD, Cause.ARCHIVED}
+"""A person left the card so, or has yet to take it up."""
+_MENTION_OR_LINK = re.compile(r"(?<!\w)@(?=\w)|<(?=[!@#]|\w+:)|\](?=\()")
+
+
+class Need(Struct, frozen=True):
+    """The `subject` is a card, or what holds back many. It is news again when its `occasion` changes."""
+
+    subject: str
+    occasion: str
+
+
+def daily_budget_of(project_id: str) -> str:
+    return f"{project_id} {Cause.BUDGET}"
+
+
+def need_of(inquiry: Inquiry, card: Card) -> Need | None:
+    wait = inquiry.wait(card)
+    if wait is None or wait.cause in _NO_NEWS or not remedy_for(card, wait.cause).needs_a_person:
+        return None
+    project, queue = inquiry.board.project(card.project_id), queue_of(card)
+    if queue is None or wait.cause is Cause.GATE:
+        return Need(card.id, _occasion(card, wait))
+    subject = f"{project.id} {wait.cause}"
+    match wait.cause:
+        case Cause.BUDGET:
+            return Need(daily_budget_of(project.id), "reached")
+        case Cause.PAUSED if project.pause:
+            return Need(subject, str(project.pause.since))
+        case Cause.AGENT_PAUSED:
+            agent = agent_of(project, queue)
+            return Need(f"{subject} {agent}", str(project.agent_pauses[agent].since))
+    return Need(f"{subject} {wait.text}", str(project.updated_at))
+
+
+def _occasion(card: Card, wait: Wait) -> str:
+    """A landing that is tried again and meets the same obstacle is the same occasion."""
+    failed_at = card.since if card.failed else ""
+    return f"{card.step:d} {card.phase.started_at} {card.phase.attempts} {failed_at} {wait.text}"
+
+
+def message_on(inquiry: Inquiry, card: Card) -> tuple[str, str]:
+    """A title and a body."""
+    why, project = inquiry.explain(card), inquiry.board.project(card.project_id)
+    lines = [f"{card.label} is in {why['status']}.", why["reason"], why["advice"], why["next_step"]]
+    return _inert(f"Helix: {project.config.name} needs you"), _inert("\n".join(filter(None, lines)))
+
+
+def _inert(text: str) -> str:
+    """Chat services act on mentions and links even in plain text. A zero-width space breaks them."""
+    return _MENTION_OR_LINK.sub("\\g<0>\u200b", printable(text))

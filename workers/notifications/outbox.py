@@ -1,0 +1,44 @@
+"""How far the log has been read, what has been told, and what is still owed.
+
+It is a file beside the log, not part of it: an export must not carry one home's debts to another.
+"""
+
+import os
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct, field
+
+from orchestrator.git.disk import flush_folder
+
+
+class Message(Struct):
+    title: str
+    body: str
+    owed: list[str]
+    """The ids of the destinations that have not taken it yet."""
+
+
+class Outbox(Struct):
+    position: int
+    at: int
+    """Of the event at `position`, which tells this log from another."""
+    told: dict[str, str] = field(default_factory=dict)
+    """Each subject's latest occasion."""
+    messages: dict[str, Message] = field(default_factory=dict)
+
+    def save(self, path: Path) -> None:
+        draft = path.with_suffix(".new")
+        with draft.open("wb") as file:
+            file.write(msgspec.json.encode(self))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+        flush_folder(path.parent)
+
+
+def load_outbox(path: Path) -> Outbox | None:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Outbox)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return None
