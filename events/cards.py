@@ -4,7 +4,19 @@ from typing import Any
 
 from events.event import Event
 from events.tracking import Errand, Finding, Grip, Tracking
-from events.values import Branching, Conversation, Outage, Outcome, Part, Priority, Spec, Stage, Status, Usage
+from events.values import (
+    Branching,
+    Conversation,
+    Outage,
+    Outcome,
+    Part,
+    Priority,
+    Spec,
+    Stage,
+    Status,
+    Usage,
+    Value,
+)
 
 
 class CardCreated(Event, frozen=True):
@@ -183,8 +195,15 @@ class WorkRejected(Event, frozen=True):
     changes: tuple[str, ...] = ()
 
 
+class VerifyFlaked(Event, frozen=True):
+    """`verify` failed like this, and then passed on the same files."""
+
+    problem: str
+    output: str
+
+
 class LandingPrepared(Event, frozen=True):
-    """`commit` passed `verify`, and the base is about to move to it. After a crash, this tells if it did."""
+    """The base is about to move to `commit`, or past it in a batch. After a crash, this tells if it did."""
 
     commit: str
     parent: str
@@ -198,13 +217,21 @@ class LandingRejected(Event, frozen=True):
     output: str
 
 
+class RedBase(Value, frozen=True):
+    """The tips that fail `verify`, and when the settings that they fail under were applied."""
+
+    tips: tuple[str, ...]
+    settings_stamp: int
+
+
 class LandingBlocked(Event, frozen=True):
-    """Something in the user's checkout is in the way of moving the base from `parent` to `commit`."""
+    """The base cannot move from `parent` to `commit`: the user's checkout is in the way, or it is `red`."""
 
     detail: str
     commit: str
     parent: str
     repository: str = ""
+    red: RedBase | None = None
 
 
 class LandingUnblocked(Event, frozen=True):
@@ -217,6 +244,8 @@ class CardLanded(Event, frozen=True):
     commit: str
     parent: str
     parts: tuple[Part, ...] = ()
+    landed_with: str = ""
+    """The card whose run landed it, if that was another."""
 
 
 class WorktreeCleared(Event, frozen=True):

@@ -223,4 +223,19 @@ def approve(implementation: bool, reject: bool, **given: Any) -> None:
             confirm(judged, f"Specs {verdict} — {judged['id']} is now {judged['status']}")
 
 
-COMMANDS = [create, start, stop, move, approve]
+@click.command()
+@card_argument
+@_quiet_option
+def revert(card: str, quiet: bool) -> None:
+    """Undo a card that has landed, by a new card that goes through the merge queue.
+
+    An agent is called only if the revert conflicts with later work, or fails `verify`.
+
+    \b
+      helix spectask revert 12
+    """
+    new = call("cards.revert", card=card)
+    confirm(new, f"Queued to land: {new['name']} (ID: {new['id']})", quiet)
+
+
+COMMANDS = [create, start, stop, move, approve, revert]

@@ -94,6 +94,8 @@ def start(card: Card, project: Project, *, now: bool = False) -> list[Event]:
             f'project "{project.config.name}" has no repository, so its cards cannot start',
             "add `repository:` to the project file, and apply it again",
         )
+    if card.blocked and card.blocked.red:
+        return [cards.LandingUnblocked()]
     let_go = card.released and needs_a_worker(project, queue_for(card, None))
     if card.hold or card.failed or let_go or not card.started:
         return [cards.CardStarted(now)]

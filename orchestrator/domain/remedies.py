@@ -20,6 +20,12 @@ BY_ITSELF = Remedy("It moves by itself.", needs_a_person=False)
 def remedy_for(card: Card, cause: Cause) -> Remedy:
     start, resume = f"helix spectask start {card.id}", f"helix resume --project {card.project_id}"
     match cause:
+        case Cause.CHECKOUT if card.blocked and card.blocked.red:
+            advice = (
+                f"Read `helix logs {card.number}`. Mend the base, by hand or with a card started with --now, "
+                "or change `verify`: it then lands by itself. If the cause lay outside the repository:"
+            )
+            return Remedy(advice, start)
         case Cause.NO_SERVICE:
             return SERVE
         case Cause.NO_STORE:

@@ -6,6 +6,7 @@ from events import cards
 from events.event import Event
 from events.values import Outcome, Stage
 from orchestrator.domain import pauses, reviews
+from orchestrator.domain.batches import Ride, land_rider
 from orchestrator.domain.card import Card, Step
 from orchestrator.domain.decision import AUTOPILOT, SCHEDULER, Decision
 from orchestrator.domain.drafts import Draft
@@ -29,6 +30,8 @@ class Ending(Struct, frozen=True):
     """The documents that an errand wrote, beside the report that is its `result`."""
     proposals: tuple[Draft, ...] = ()
     revisions: tuple[Revision, ...] = ()
+    rides: tuple[Ride, ...] = ()
+    """The other cards that a landing put on the base."""
 
 
 def claim(card: Card, run_id: str, worker: str) -> list[Event]:
@@ -48,6 +51,8 @@ def end_run(
     if run.stopping and not isinstance(result, cards.CardLanded):
         ended, result = structs.replace(ended, outcome=Outcome.STOPPED, detail=""), None
     decision.record(card, [ended, result] if result else [ended], actor, run.position)
+    for ride in ending.rides:
+        land_rider(decision, card, ride)
     project = decision.board.project(card.project_id)
     if card.grip and project.pilot and project.pilot.terms.backoff_ms is not None:
         backoff_ms = project.pilot.terms.backoff_ms

@@ -36,6 +36,8 @@ def summary(event: Event) -> str:
             return first_line("; ".join(filter(None, (comments, *changes))))
         case cards.WorkSubmitted(commit, _, message):
             return f"{commit[:12]} {first_line(message)}"
+        case cards.CardLanded(commit, landed_with=leader) if leader:
+            return f"{commit[:12]}, in the batch of {leader}"
         case cards.LandingPrepared(commit) | cards.CardLanded(commit):
             return commit[:12]
         case cards.WorktreeCleared() if event.kept:

@@ -38,10 +38,10 @@ class Blocked(msgspec.Struct, frozen=True):
 
 
 def prepare(
-    repository: Repository, base: str, commit: str, cut_from: str, message: str, card_id: str
+    repository: Repository, base: str, commit: str, cut_from: str, message: str, card_id: str, onto: str = ""
 ) -> Candidate | Conflict | AlreadyThere:
-    ref = branch_ref(base)
-    tip, work = repository.resolve(ref, f"{commit}^{{commit}}")
+    """`onto` stands in for the tip of the base."""
+    tip, work = repository.resolve(onto or branch_ref(base), f"{commit}^{{commit}}")
     if tip is None:
         raise repository.missing(base)
     if work is None:
@@ -55,6 +55,13 @@ def prepare(
     return Candidate(
         make_commit(repository, merged.tree, (tip,), text, sign=wants_signature(repository)), tip
     )
+
+
+def undoing(repository: Repository, commit: str, parent: str) -> str:
+    """A child of `commit` that has the files of `parent`. Merged into a later base, it is a revert."""
+    if None in repository.resolve(f"{commit}^{{commit}}", f"{parent}^{{commit}}"):
+        raise GitError(f"{repository.path} no longer has the card's commit {commit}")
+    return make_commit(repository, repository.tree_of(parent), (commit,), f"Revert {commit}\n")
 
 
 @disk.as_git_error()

@@ -7,13 +7,15 @@ from msgspec.structs import replace
 
 from events.errors import HelixError
 from events.event import Event
-from events.values import Branching, Status
-from orchestrator.domain import commands, editing
+from events.values import Branching, Part, Status
+from orchestrator.domain import commands, editing, reverting
 from orchestrator.domain.card import Card, Step
 from orchestrator.domain.drafts import Draft
 from orchestrator.domain.filing import add_card
 from orchestrator.domain.project import Project
 from orchestrator.domain.status import COLUMNS
+from orchestrator.git.landing import undoing
+from orchestrator.git.places import parts_of, places_of
 from orchestrator.git.repository import checked_ref_name, open_repository
 from orchestrator.operations import access, uploads
 from orchestrator.operations.engine import NO_SERVICE
@@ -131,6 +133,35 @@ def judge_all(
             verdict = commands.judge(card, gate, approved=approved, comments=comments, changes=changes)
             transaction.record(card, verdict, call.actor)
     return [settled_view(call, card) for card in found.values()]
+
+
+@shared
+def revert(call: Call, card: str) -> Json:
+    """Gives the new card that undoes it."""
+    with call.engine.read() as board:
+        found = find_card(board, card)
+        places = places_of(board.project(found.project_id).config, found.branching)
+    landed = reverting.landing_of(found)
+    parts = parts_of(places, landed)
+    if gone := [
+        p.repository
+        for p in landed.parts
+        if p.moves and len(parts) < len(landed.parts) and p not in parts.values()
+    ]:
+        raise HelixError(
+            f"{found.label} landed in {gone[0]}, which the project no longer has", "attach it again"
+        )
+    undone = [
+        Part(
+            place.name,
+            undoing(place.repository, part.commit, part.parent) if part.moves else part.commit,
+            part.commit,
+        )
+        for place, part in parts.items()
+    ]
+    with call.engine.write() as transaction:
+        new = reverting.revert(transaction, transaction.board.card(found.id), undone, call.actor)
+    return settled_view(call, new)
 
 
 def find_status(target: str) -> Status:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 from events import cards
 from events.event import Event
-from orchestrator.domain import runs, scheduler
+from orchestrator.domain import batches, runs, scheduler
 from orchestrator.domain.card import Card
 from orchestrator.domain.decision import SERVICE
 from orchestrator.domain.project import Project
-from orchestrator.operations.engine import Engine
+from orchestrator.operations.engine import Engine, Transaction
 from orchestrator.projections import queries
 
 
@@ -25,10 +25,37 @@ def claim(engine: Engine, card_id: str, run_id: str, worker: str) -> tuple[Card,
 def note(engine: Engine, card_id: str, run_id: str, events: Sequence[Event]) -> bool:
     """Records how a run is getting on. False, with nothing recorded, if it has been told to stop."""
     with engine.write(pull=False) as transaction:
-        card = transaction.board.card(card_id)
-        if not card.run or card.run.id != run_id or card.run.stopping:
+        return _note(transaction, card_id, run_id, events)
+
+
+def _note(transaction: Transaction, card_id: str, run_id: str, events: Sequence[Event]) -> bool:
+    card = transaction.board.card(card_id)
+    if not card.run or card.run.id != run_id or card.run.stopping:
+        return False
+    transaction.record(card, events, SERVICE, card.run.position)
+    return True
+
+
+def prepare_landing(
+    engine: Engine,
+    card_id: str,
+    run_id: str,
+    prepared: cards.LandingPrepared,
+    rides: Sequence[batches.Ride],
+    flaked: cards.VerifyFlaked | None,
+) -> bool:
+    """False, with nothing recorded, if any card of the batch has been stopped or changed."""
+    with engine.write(pull=False) as transaction:
+        board = transaction.board
+        project = board.project(board.card(card_id).project_id)
+        riders = [(board.card(ride.card_id), ride) for ride in rides]
+        if not all(batches.may_still_ride(project, card, ride) for card, ride in riders):
             return False
-        transaction.record(card, events, SERVICE, card.run.position)
+        if not _note(transaction, card_id, run_id, [prepared]):
+            return False
+        for card, ride in riders:
+            events = [flaked, ride.prepared] if flaked else [ride.prepared]
+            transaction.record(card, events, SERVICE, transaction.last)
         return True
 
 

@@ -18,6 +18,7 @@ from workers.agents.interface import Report
 from workers.jobs import hooks, spec_files
 from workers.jobs.agent_job import AgentJob
 from workers.jobs.base_check import check_base
+from workers.jobs.verify import verify
 
 
 class AgentRun(AgentJob):
@@ -75,10 +76,28 @@ class AgentRun(AgentJob):
             return job.ending(Outcome.FAILED, refusal)
         # A hook may have rewritten files, and committed them.
         works = self._commit_all(message)
+        if failure := self._verify(list(works.values())):
+            return job.ending(Outcome.FAILED, failure)
         before = [part.commit for part in parts_of(job.places, card.work).values()]
         if before == [work.commit for work in works.values()]:
             self.note(cards.NoticePosted("The agent's last run left the work exactly as it was"))
         return job.ending(Outcome.SUCCEEDED, report.detail, self.submitted(list(works.values()), message))
+
+    def _verify(self, works: list[Work]) -> str | None:
+        """Gives the failure, if it is the card's own."""
+        job = self.job
+        result = verify(job, *(work.commit for work in works))
+        if not result.problem:
+            return None
+        job.say("Verifying what the card was cut from, to see whose fault that is")
+        if not verify(job, *(work.base_commit for work in works)).problem:
+            return f"On the card's work, {result.problem}\n{result.output}".strip()
+        text = (
+            f"{result.problem}, but the base was already red at {works[0].base_commit[:12]}. "
+            "That costs no attempt, and the work lands only once it passes"
+        )
+        self.note(cards.NoticePosted(text))
+        return None
 
     def _without_evidence(self, problem: str, report: Report) -> Ending:
         words = report.detail.strip()

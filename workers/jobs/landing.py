@@ -1,19 +1,24 @@
-"""Lands a card's approved work: merge, verify the merged result, and only then move the bases."""
+"""Lands a card's approved work: merge, verify the merged result, and only then move the bases.
 
+The cards that wait behind it land in the same move, if they pass `verify` with it.
+"""
+
+from collections.abc import Sequence
 from contextlib import ExitStack
 
 from msgspec.structs import replace
 
 from events import cards
-from events.errors import HelixError
 from events.values import Outcome, Part
 from orchestrator.domain.runs import Ending
 from orchestrator.git import landing, remotes
 from orchestrator.git.places import Place, parts_of
+from orchestrator.operations import runs
+from workers.jobs import batch
 from workers.jobs.acceptance import acceptance_failures
 from workers.jobs.context import Job, Stopped
 from workers.jobs.turns import one_at_a_time
-from workers.jobs.verify import verify
+from workers.jobs.verify import Verified, verify
 
 BASE_MOVES = 5
 """How often the base may move under a landing before the card lets others have a turn."""
@@ -23,109 +28,114 @@ BUSY_BASE_WAIT_MS = 5000
 
 def already_landed(job: Job) -> Ending | None:
     """For a landing that moved every base, and died before it could say so."""
-    parts = parts_of(job.places, job.card.prepared)
-    if parts and all(_has_landed(place, part) for place, part in parts.items() if part.moves):
+    parts, landed = parts_of(job.places, job.card.prepared), batch.landed_parts(job.places, job.card.prepared)
+    if parts and all(place in landed for place, part in parts.items() if part.moves):
         return _landed(job, parts)
     return None
 
 
 def land(job: Job) -> Ending:
     ending = _land(job)
-    if isinstance(ending.result, cards.CardLanded) and job.card.grip and not job.card.errand:
-        return replace(ending, proposals=acceptance_failures(job, ending.result.commit))
+    if (
+        isinstance(ending.result, cards.CardLanded)
+        and job.card.grip
+        and (ending.rides or not job.card.errand)
+    ):
+        last = ending.rides[-1].prepared if ending.rides else ending.result
+        return replace(ending, proposals=acceptance_failures(job, last.commit))
     return ending
 
 
 def _land(job: Job) -> Ending:
-    bases = " or ".join(place.label for place in job.places)
     with ExitStack() as turns:
         # Two projects may share a repository. In turns, neither voids the other's `verify`.
         for name in sorted({f"{place.repository.common_dir}:{place.base}" for place in job.places}):
             turns.enter_context(one_at_a_time(name, job.stop))
-        if landed := already_landed(job):
-            return landed
-        parts = parts_of(job.places, job.card.prepared)
+        attempts = _Landing(job)
         for _ in range(BASE_MOVES):
             if job.stop.is_set():
                 raise Stopped
-            for place in job.places:
-                remotes.refresh(place)
-            if ending := _prepare(job, parts) or _advance(job, parts):
+            if ending := attempts.attempt():
                 return ending
-            job.say(f"{bases} moved meanwhile, so the work is merged again")
+    bases = " or ".join(place.label for place in job.places)
     ended = cards.RunEnded(job.run.id, Outcome.INTERRUPTED, f"{bases} keeps moving")
     return Ending(ended, wait_ms=BUSY_BASE_WAIT_MS)
 
 
-def _prepare(job: Job, parts: dict[Place, Part]) -> Ending | None:
-    """Brings `parts` up to date, and verifies them. One that has landed stays, so it never lands twice."""
-    card = job.card
-    assert card.work
-    landed = {place for place, part in parts.items() if part.moves and _has_landed(place, part)}
-    pending = [place for place in job.places if place not in landed]
-    if all(place in parts and parts[place].parent == place.repository.tip(place.base) for place in pending):
-        return None
-    works = _works(job, card.work)
-    for place in pending:
-        work, repository = works.get(place), place.repository
-        prepared = (
-            landing.prepare(repository, place.base, work.commit, work.parent, card.work.message, card.id)
-            if work
-            else landing.AlreadyThere(repository.tip(place.base))
-        )
-        match prepared:
-            case landing.Conflict(files, detail):
-                return _sent_back(job, f"It conflicts with {place.label} in {', '.join(files[:20])}", detail)
-            case landing.AlreadyThere(tip):
-                parts[place] = Part(place.name, tip, tip)
-            case landing.Candidate(commit, parent):
-                parts[place] = Part(place.name, commit, parent)
-    bases = " and ".join(place.label for place in job.places)
-    if not any(parts[place].moves for place in pending):
-        if not landed:
-            job.note(cards.NoticePosted(f"{bases} already had all of this card's changes"))
-        return _landed(job, parts)
-    result = verify(job, *("" if place in landed else parts[place].commit for place in job.places))
-    if result.problem:
-        return _sent_back(job, f"On the result of merging it into {bases}, {result.problem}", result.output)
-    primary = parts[job.places[0]]
-    job.note(cards.LandingPrepared(primary.commit, primary.parent, tuple(parts.values())))
-    return None
+class _Landing:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.bases = " and ".join(place.label for place in job.places)
+        self.prepared = job.card.prepared
+        self.alone = False
 
+    def attempt(self) -> Ending | None:
+        """None if it must be merged again.
 
-def _works(job: Job, work: cards.WorkSubmitted) -> dict[Place, Part]:
-    works = parts_of(job.places, work)
-    for part in work.parts if len(work.parts) > 1 else ():
-        if part.moves and part not in works.values():
-            raise HelixError(
-                f"the card has work in {part.repository}, which the project no longer has",
-                f"attach it again, or begin afresh with `helix spectask move {job.card.number} backlog`",
-            )
-    return works
-
-
-def _advance(job: Job, parts: dict[Place, Part]) -> Ending | None:
-    """None if a base moved under it."""
-    moving = {place: landing.Candidate(p.commit, p.parent) for place, p in parts.items() if p.moves}
-    # `advance` looks at the first itself, before anything has moved.
-    for place, candidate in list(moving.items())[1:]:
-        if _has_landed(place, parts[place]):
-            continue
-        if place.repository.tip(place.base) != candidate.parent:
+        An earlier try's commit is never used again: it may have passed only with the rest of its batch.
+        """
+        job = self.job
+        for place in job.places:
+            remotes.refresh(place)
+        landed = batch.landed_parts(job.places, self.prepared)
+        tips = tuple(place.repository.tip(place.base) for place in job.places)
+        own = batch.link(job.places, job.card, tips, landed)
+        if isinstance(own, batch.Clash):
+            files = ", ".join(own.conflict.files[:20])
+            return _sent_back(job, f"It conflicts with {own.place.label} in {files}", own.conflict.detail)
+        if not own.moving:
+            if not landed:
+                job.note(cards.NoticePosted(f"{self.bases} already had all of this card's changes"))
+            return _landed(job, own.parts)
+        chain, result = batch.passing_front(job, [own] if self.alone else batch.with_riders(job, own))
+        if result.problem:
+            return self._red(own, tips, result)
+        rides = [rider.ride for rider in chain[1:]]
+        if not runs.prepare_landing(job.engine, job.card.id, job.run.id, own.prepared, rides, result.flaked):
+            job.say("A card of the batch was stopped or changed meanwhile")
             return None
-        if detail := landing.obstacle(place.repository, place.base, candidate):
-            return _blocked(job, parts[place], detail)
-    for place, candidate in moving.items():
-        match remotes.advance(place, candidate):
-            case landing.Blocked(detail):
-                return _blocked(job, parts[place], detail)
-            case landing.BaseMoved():
-                return None
-    return _landed(job, parts)
+        self.prepared = own.prepared
+        return self._advance(chain)
 
+    def _red(self, own: batch.Link, tips: tuple[str, ...], result: Verified) -> Ending:
+        job = self.job
+        job.say(f"Verifying {self.bases} without this card, to see whose fault that is")
+        # Half of this card may be in the bases already, and then their fault is the card's too.
+        half_landed = any(part.moves and place not in own.moving for place, part in own.parts.items())
+        if half_landed or not (base := verify(job, *tips)).problem:
+            problem = f"On the result of merging it into {self.bases}, {result.problem}"
+            return _sent_back(job, problem, result.output)
+        detail = (
+            f"{self.bases} is already red at {tips[0][:12]} ({base.problem}), and this card does not mend it"
+        )
+        red = cards.RedBase(tips, job.project.updated_at)
+        return job.ending(
+            Outcome.REFUSED, detail, cards.LandingBlocked(detail, own.heads[0], tips[0], red=red)
+        )
 
-def _has_landed(place: Place, part: Part) -> bool:
-    return place.repository.contains(place.base, part.commit)
+    def _advance(self, chain: Sequence[batch.Link]) -> Ending | None:
+        job, moving = self.job, batch.candidates(chain)
+        # `advance` looks at the first itself, before anything has moved.
+        for place, candidate in list(moving.items())[1:]:
+            if place.repository.tip(place.base) != candidate.parent:
+                return self._moved(place)
+            if detail := landing.obstacle(place.repository, place.base, candidate):
+                return _blocked(job, place, candidate, detail)
+        for place, candidate in moving.items():
+            match remotes.advance(place, candidate):
+                case landing.Blocked(detail) if len(chain) > 1:
+                    job.say(f"The batch cannot land, so this card tries alone: {detail}")
+                    self.alone = True
+                    return None
+                case landing.Blocked(detail):
+                    return _blocked(job, place, candidate, detail)
+                case landing.BaseMoved():
+                    return self._moved(place)
+        return replace(_landed(job, chain[0].parts), rides=tuple(rider.ride for rider in chain[1:]))
+
+    def _moved(self, place: Place) -> Ending | None:
+        self.job.say(f"{place.label} moved meanwhile, so the work is merged again")
+        return None
 
 
 def _landed(job: Job, parts: dict[Place, Part]) -> Ending:
@@ -135,8 +145,8 @@ def _landed(job: Job, parts: dict[Place, Part]) -> Ending:
     return job.ending(Outcome.SUCCEEDED, moved and f"Landed on {moved}", landed)
 
 
-def _blocked(job: Job, part: Part, detail: str) -> Ending:
-    blocked = cards.LandingBlocked(detail, part.commit, part.parent, part.repository)
+def _blocked(job: Job, place: Place, candidate: landing.Candidate, detail: str) -> Ending:
+    blocked = cards.LandingBlocked(detail, candidate.commit, candidate.parent, place.name)
     return job.ending(Outcome.REFUSED, detail, blocked)
 
 

@@ -1,5 +1,7 @@
 """The autopilot's loop, a decision at a time: settle what it holds, take a card, or ask what is next."""
 
+from collections.abc import Iterator
+
 from events import autopilot, cards
 from events.autopilot import Ending
 from events.event import Event
@@ -134,10 +136,20 @@ class _Helm:
 
     def _complete(self, card: Card) -> None:
         self._decide(autopilot.CycleCompleted(card.id))
+        # Of the cards that landed in one batch, the last to be counted completes their epic.
+        uncounted = (
+            other for other in map(self.board.card, self.pilot.held + self.pilot.built) if other.landed
+        )
+        later = {epic for other in uncounted if not other.errand for epic in self._epics_closed_by(other)}
+        for epic in self._epics_closed_by(card):
+            if epic not in later:
+                left = self.pilot.cycles_left
+                self._decide(autopilot.EpicCompleted(epic, counted=left is None or left > 0))
+
+    def _epics_closed_by(self, card: Card) -> Iterator[str]:
         landed_at = card.done_at
         while card.parent and (card := self.board.card(card.parent)).done_at == landed_at and card.is_epic:
-            left = self.pilot.cycles_left
-            self._decide(autopilot.EpicCompleted(card.id, counted=left is None or left > 0))
+            yield card.id
 
     def _end_errand(self, card: Card, errand: Errand, wait: Wait | None) -> None:
         if card.failed:

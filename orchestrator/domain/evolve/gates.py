@@ -5,7 +5,7 @@ from events.values import Stage
 from orchestrator.domain.actors import SCHEDULER
 from orchestrator.domain.card import Card, Step, Verdict
 from orchestrator.domain.evolve.registry import on
-from orchestrator.domain.evolve.steps import enter, finish, fresh_attempts, halt, wait_ended
+from orchestrator.domain.evolve.steps import enter, finish, fresh_attempts, halt, post_notice, wait_ended
 
 
 @on
@@ -44,6 +44,11 @@ def _work_rejected(card: Card, event: cards.WorkRejected, at: int, actor: str, p
 
 
 @on
+def _flaked(card: Card, event: cards.VerifyFlaked, at: int, actor: str, position: int) -> None:
+    post_notice(card, f"The check is flaky: {event.problem}, and then passed on the same files")
+
+
+@on
 def _prepared(card: Card, event: cards.LandingPrepared, at: int, actor: str, position: int) -> None:
     card.prepared = event
 
@@ -61,8 +66,8 @@ def _blocked(card: Card, event: cards.LandingBlocked, at: int, actor: str, posit
 
 @on
 def _unblocked(card: Card, event: cards.LandingUnblocked, at: int, actor: str, position: int) -> None:
+    wait_ended(card, "red_base" if card.blocked and card.blocked.red else "checkout", at)
     card.blocked = None
-    wait_ended(card, "checkout", at)
 
 
 @on

@@ -4,9 +4,7 @@ from events import cards
 from events.values import Outcome, Stage
 from orchestrator.domain.card import Card, Run, Shift
 from orchestrator.domain.evolve.registry import on
-from orchestrator.domain.evolve.steps import wait_ended
-
-KEPT_NOTICES = 5
+from orchestrator.domain.evolve.steps import post_notice, wait_ended
 
 
 @on
@@ -50,7 +48,7 @@ def _launched(card: Card, event: cards.AgentLaunched, at: int, actor: str, posit
 
 @on
 def _notice(card: Card, event: cards.NoticePosted, at: int, actor: str, position: int) -> None:
-    card.notices = (*(text for text in card.notices if text != event.text), event.text)[-KEPT_NOTICES:]
+    post_notice(card, event.text)
 
 
 @on

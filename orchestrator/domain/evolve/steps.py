@@ -2,12 +2,14 @@
 
 from orchestrator.domain.card import STAGES, Card, Phase, Step
 
+KEPT_NOTICES = 5
+
 
 def enter(card: Card, step: Step, at: int) -> None:
     leave_gate(card, at)
     card.step, card.since, card.waited_ms = step, at, {}
     card.hold = card.moved_to = None
-    card.failed = False
+    card.failed = card.proposed = False
     if step not in STAGES:
         card.gate_since = at
 
@@ -27,6 +29,10 @@ def wait_ended(card: Card, kind: str, at: int) -> None:
     card.since = at
 
 
+def post_notice(card: Card, text: str) -> None:
+    card.notices = (*(other for other in card.notices if other != text), text)[-KEPT_NOTICES:]
+
+
 def halt(card: Card) -> None:
     if card.run:
         card.run.stopping = True
@@ -37,7 +43,7 @@ def halt(card: Card) -> None:
 def finish(card: Card, at: int) -> None:
     leave_gate(card, at)
     card.done_at = card.since = at
-    card.released = card.shelved = False
+    card.released = card.shelved = card.proposed = False
     card.hold = card.moved_to = None
     card.stale_tree = card.stale_tree or (card.begun and not card.holds_worktree)
     phase: Phase = card.phase
