@@ -59,12 +59,14 @@ def usual_check(folder: Path) -> str:
     stacks = find_stacks(folder)
     if not (check := check_script(stacks)):
         return ""
-    missing = [
-        f"[ -e {shlex.quote(f'./{stack.folder / stack.installed}')} ] || {_within(stack, stack.install)}"
-        for stack in stacks
-        if stack.installed and _is_needed(stack, stacks)
-    ]
+    missing = [_if_missing(stack) for stack in stacks if stack.installed and _is_needed(stack, stacks)]
     return "\n".join([*missing, check])
+
+
+def usual_fetch(folder: Path) -> str:
+    """Gets all that `usual_check` would download, so that it can then run with no network."""
+    stacks = find_stacks(folder)
+    return "\n".join(_if_missing(stack) for stack in stacks if stack.install and _is_needed(stack, stacks))
 
 
 def check_in_place(folder: Path) -> str:
@@ -85,6 +87,13 @@ def check_script(stacks: list[Stack]) -> str:
     """Takes it that `install_script` has run."""
     chosen = [stack for stack in stacks if stack.name == "lefthook"] or stacks
     return "\n".join(_within(stack, stack.check) for stack in chosen if stack.check)
+
+
+def _if_missing(stack: Stack) -> str:
+    install = _within(stack, stack.install)
+    if not stack.installed:
+        return install
+    return f"[ -e {shlex.quote(f'./{stack.folder / stack.installed}')} ] || {install}"
 
 
 def _is_needed(stack: Stack, stacks: list[Stack]) -> bool:
@@ -188,6 +197,8 @@ def _python(folder: Path, root: Path) -> Stack | None:
         options = ["--all-packages"] if _at(project, "tool", "uv", "workspace") else []
         options += [f"--extra={name}" for name in extras] + [f"--group={name}" for name in groups]
         name, install, installed = "uv", shlex.join(["uv", "sync", *options]), ""
+        # `--with` would otherwise fetch it during the check, which may have no network.
+        install += " && uv pip install -q pytest" if tested else ""
         python = shlex.join(["uv", "run", *options, "--with=pytest", "python"])
     elif (folder / "poetry.lock").is_file() or _at(project, "tool", "poetry") is not None:
         # Poetry would otherwise leave an environment in its cache for every worktree.

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -75,3 +76,29 @@ def _tool(name: str) -> Path:
     found = shutil.which(name)
     assert found, f"the tests on real agents need `{name}` on the PATH"
     return Path(found).resolve()
+
+
+def package_tools(environment: dict[str, str]) -> dict[str, str]:
+    """Puts node and npm on that environment's PATH. Gives where this machine gets its packages from."""
+    for name in ("node", "npm"):
+        link = Path(environment["PATH"], name)
+        link.unlink(missing_ok=True)
+        link.symlink_to(_tool(name))
+    passed = (
+        "PIP_",
+        "NPM_CONFIG_",
+        "SSL_CERT_",
+        "NODE_EXTRA_CA_CERTS",
+        "HTTP_PROXY",
+        "HTTPS_PROXY",
+        "NO_PROXY",
+    )
+    variables = {name: value for name, value in os.environ.items() if name.upper().startswith(passed)}
+    questions = {
+        "npm_config_registry": ["npm", "config", "get", "registry"],
+        "PIP_INDEX_URL": [sys.executable, "-m", "pip", "config", "get", "global.index-url"],
+    }
+    for name, question in questions.items():
+        if answer := subprocess.run(question, capture_output=True, text=True, timeout=60).stdout.strip():
+            variables.setdefault(name, answer)
+    return variables

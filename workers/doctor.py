@@ -13,6 +13,7 @@ from events import log
 from events.config import AgentConfig, ProjectConfig, Runtime
 from events.errors import HelixError
 from orchestrator.cli.output import show
+from orchestrator.git.copying import copy_into, files_to_copy
 from orchestrator.git.places import places_of
 from orchestrator.git.repository import MINIMUM_GIT, git_version
 from orchestrator.git.side_by_side import scratch_trees
@@ -22,9 +23,12 @@ from orchestrator.operations.naming import find_projects
 from orchestrator.settings import Settings, load_settings
 from workers.agents.interface import Finding
 from workers.agents.launch import check_agent
+from workers.jobs.confinement import Confinement, first_sandboxed
+from workers.jobs.startup import usual_fetches
 from workers.jobs.verify import usual_checks
 from workers.pool import connector
 from workers.processes.environment import child_environment, without_model_credentials
+from workers.processes.sandbox import CannotConfine, Sandbox
 from workers.processes.shell import ShellResult, background_shell, free_port, run_shell
 from workers.processes.supervision import StopSignal
 
@@ -61,14 +65,15 @@ def _findings(project: str | None) -> Iterator[Finding]:
         "disk", free > LOW_DISK_BYTES, f"{free / 2**30:.1f} GiB free", "free some space for worktrees"
     )
     with closing(engine), engine.read() as board:
-        configs = [found.config for found in find_projects(board, project, os.getcwd())]
+        projects = {found.id: found.config for found in find_projects(board, project, os.getcwd())}
+    configs = list(projects.values())
     reviewers = filter(None, (config.agent(config.approvals.reviewer) for config in configs))
     for agent in dict.fromkeys([*(agent for config in configs for agent in config.agents), *reviewers]):
         yield from check_agent(agent, environment)
     if not configs:
         yield from _any_agent(environment)
-    for config in configs:
-        yield from _project(config, home, settings, without_model_credentials(environment))
+    for project_id, config in projects.items():
+        yield from _project(project_id, config, home, settings, without_model_credentials(environment))
 
 
 def _failed(subject: str, error: HelixError) -> Finding:
@@ -104,7 +109,7 @@ def _any_agent(environment: dict[str, str]) -> Iterator[Finding]:
 
 
 def _project(
-    config: ProjectConfig, home: Home, settings: Settings, environment: dict[str, str]
+    project_id: str, config: ProjectConfig, home: Home, settings: Settings, environment: dict[str, str]
 ) -> Iterator[Finding]:
     subject = f"{config.name}: repository"
     if not config.repositories:
@@ -117,21 +122,41 @@ def _project(
             tempfile.TemporaryDirectory(dir=home.scratch, prefix="doctor-") as scratch,
             scratch_trees(places, Path(scratch, "tree")) as trees,
         ):
-            for place in places:
+            for place, tree in zip(places, trees, strict=True):
                 yield Finding(subject, True, f"{place.url}, in a fresh worktree of {place.base}")
-            yield from _commands(config, settings, trees, Path(scratch, "log.txt"), environment)
+                copy_into(place.repository, tree, files_to_copy(place.repository, config.copied))
+            confinement = None
+            if agent := first_sandboxed(config.agents):
+                confinement = Confinement(agent, project_id, home, settings, Path(scratch), environment)
+            yield from _commands(config, settings, trees, Path(scratch, "log.txt"), environment, confinement)
+    except CannotConfine as error:
+        yield _failed(f"{config.name}: sandbox", error)
     except HelixError as error:
         yield _failed(subject, error)
 
 
 def _commands(
-    config: ProjectConfig, settings: Settings, trees: list[Path], output: Path, environment: dict[str, str]
+    config: ProjectConfig,
+    settings: Settings,
+    trees: list[Path],
+    output: Path,
+    environment: dict[str, str],
+    confinement: Confinement | None,
 ) -> Iterator[Finding]:
     tree, stop, startup = trees[0], StopSignal(), config.startup
 
-    def run(command: str, seconds: float) -> ShellResult:
+    def sandbox(*, startup: bool) -> Sandbox | None:
+        return confinement.sandbox(places_of(config), trees, startup=startup) if confinement else None
+
+    def run(command: str, seconds: float, *, startup: bool = False) -> ShellResult:
         return run_shell(
-            command, cwd=tree, environment=environment, log=output, timeout_seconds=seconds, stop=stop
+            command,
+            cwd=tree,
+            environment=environment,
+            log=output,
+            timeout_seconds=seconds,
+            stop=stop,
+            sandbox=sandbox(startup=startup),
         )
 
     def finding(name: str, result: ShellResult, remedy: str) -> Finding:
@@ -143,10 +168,15 @@ def _commands(
             remedy,
         )
 
-    fresh = "a fresh worktree has only committed files"
-    if startup.install:
-        installed = run(startup.install, settings.install_timeout)
-        yield finding("startup.install", installed, f"correct it in the project file; {fresh}")
+    fresh = "a fresh worktree has only committed files, and those of `worktree.copy`"
+    installs = {"startup.install": startup.install}
+    if confinement:
+        yield finding("sandbox", run(":", settings.install_timeout), "")
+        fresh += "; the sandbox is widened by `agent.network` and `agent.writable`"
+        installs["the usual install"] = usual_fetches(trees) if config.verify is None else ""
+    for name in filter(installs.get, installs):
+        installed = run(installs[name], settings.install_timeout, startup=True)
+        yield finding(name, installed, f"correct it in the project file; {fresh}")
         if not installed.ok:
             return
     if command := usual_checks(trees) if config.verify is None else config.verify:
@@ -162,6 +192,7 @@ def _commands(
             log=output,
             wait_seconds=startup.wait_seconds,
             stop=stop,
+            sandbox=sandbox(startup=True),
         ) as result:
             still_running = Finding(f"{config.name}: startup.script", True, "starts, and keeps running")
             yield (

@@ -19,9 +19,13 @@ class SetupTraces(msgspec.Struct, frozen=True):
     """For each tracked path, its index entry before set-up and after."""
     stamps: dict[str, str] = {}
     """The size and time of each file that it made."""
+    copied: frozenset[str] = frozenset()
+    """The user's ignored files, which may hold secrets. Unlike the rest they are not kept under a ref."""
 
     def owns(self, path: str) -> bool:
-        return path in self.made or any(f"{folder}/" in self.made for folder in folders_above(path))
+        if path in self.made or path in self.copied:
+            return True
+        return any(f"{folder}/" in self.made for folder in folders_above(path))
 
 
 class BeforeSetup(msgspec.Struct, frozen=True):

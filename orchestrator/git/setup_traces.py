@@ -14,16 +14,17 @@ def trace_setup(
     stamps = index.untracked_stamps()
     made = known.made.union(folders, stamps)
     index.load(before.tree)
-    index.take_in_files(SetupTraces(made))
+    index.take_in_files(SetupTraces(made, copied=known.copied))
     changes = repository.changes(before.tree, index.write_tree())
     # What is still new here was written while we looked.
     return SetupTraces(
         made | {change.path for change in changes if change.added},
         {change.path: (change.old, change.new) for change in changes if not change.added},
         stamps,
+        known.copied,
     )
 
 
 def written_since_setup(index: Index, traces: SetupTraces) -> list[str]:
-    stamps = index.untracked_stamps()
+    stamps = {path: stamp for path, stamp in index.untracked_stamps().items() if path not in traces.copied}
     return [path for path, stamp in stamps.items() if traces.owns(path) and traces.stamps.get(path) != stamp]

@@ -1,4 +1,4 @@
-"""What the author of a project's settings has chosen to run on this machine."""
+"""What the author of a project's settings has chosen to run, or to let commands reach, on this machine."""
 
 import shlex
 
@@ -11,5 +11,9 @@ def commands_in(config: ProjectConfig) -> dict[str, str]:
         "startup.install": config.startup.install,
         "startup.script": config.startup.script,
         "verify": config.verify or "",
+        "worktree.copy": shlex.join(config.copied),
     }
+    for agent in config.agents:
+        commands[f"network of agent {agent.name}"] = "true" if agent.network else ""
+        commands[f"writable of agent {agent.name}"] = shlex.join(agent.writable)
     return {name: command for name, command in commands.items() if command}

@@ -28,8 +28,15 @@ spec:
   # claude_code, codex_cli, or command for a program of your own.
   agent:
     runtime: {runtime}{command}
+    # Codex, claude and `verify` have no network, and write only in the worktree. To widen that:
+    # network: true
+    # writable: [~/.gradle]
 
-  # Runs to its end in every fresh worktree, before the agent and before `verify`.
+  # Ignored files to bring into every worktree. They are never committed.
+  # worktree:
+  #   copy: [.env]
+
+  # Runs to its end in every fresh worktree, with the network, before the agent and before `verify`.
 {startup}
 
   # Must pass on the merged result before the branch moves. `false` turns the check off.

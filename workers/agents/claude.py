@@ -110,6 +110,7 @@ class Claude:
         for checkout in launch.checkouts:
             if repository := shared_git_dir(checkout):
                 guarded += (repository, checkout.resolve() / ".git")
+        hosts = {"allowedDomains": ["*"]} if self._agent.network else {}
         secrets = sorted(model_credentials(self._environment))
         return {
             # The `env` of the user's own settings would win over the process's.
@@ -123,7 +124,7 @@ class Claude:
                 "failIfUnavailable": True,
                 "autoAllowBashIfSandboxed": True,
                 "allowUnsandboxedCommands": False,
-                "network": {"allowAllUnixSockets": False},
+                "network": {"allowAllUnixSockets": False, **hosts},
                 "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in secrets]},
                 "filesystem": {
                     "denyRead": [str(path) for path in hidden],

@@ -12,10 +12,11 @@ from workers.agents.codex_stream import LOGIN_REMEDY, CodexStream, codex_usage
 from workers.agents.confinement import unreadable, writable
 from workers.agents.interface import Finding, Launch, Report
 from workers.agents.metering import fullest, since
-from workers.agents.probe import NAMESPACES_REMEDY, Answer, ask
+from workers.agents.probe import Answer, ask
 from workers.agents.records import Records, records_in
 from workers.agents.schema import json_schema
 from workers.agents.verdict import judge
+from workers.processes.bubblewrap import NAMESPACES_REMEDY
 from workers.processes.credentials import CODEX_API_KEYS, codex_config, codex_home, model_credentials
 
 _INSTALL = "Install it with `npm install -g @openai/codex`."
@@ -100,6 +101,8 @@ class Codex:
         access = {":root": "read"}
         access |= {str(path): "none" for path in unreadable(launch)}
         access |= {str(path): "write" for path in writable(launch)}
+        # Hosts are opened in the proxy, since without it the service's socket would be open too.
+        network = {"enabled": True, **({"domains": {"*": "allow"}} if self._agent.network else {})}
         hidden = sorted(model_credentials(self._environment))
         match codex_config(self._environment):
             case {"shell_environment_policy": {"exclude": list(users_own)}}:
@@ -115,7 +118,7 @@ class Codex:
             # Where there is no route out, sending them holds up the exit for seconds.
             "analytics.enabled": False,
             "default_permissions": "helix",
-            "permissions.helix": {"filesystem": access, "network": {"enabled": True}},
+            "permissions.helix": {"filesystem": access, "network": network},
             "shell_environment_policy.exclude": hidden,
             "shell_environment_policy.set": variables,
         }

@@ -5,13 +5,15 @@ from pathlib import Path
 from events.values import Stage
 from workers.agents.interface import Launch
 from workers.processes.credentials import login_files
+from workers.processes.sandbox import granted
 
 _POINTER_BYTES = 4096
 
 
 def writable(launch: Launch) -> list[Path]:
     specs = [launch.spec_dir] if launch.stage == Stage.SPEC else []
-    return [path.resolve() for path in (*launch.checkouts, launch.spool_dir, *specs)]
+    more = granted(launch.agent.writable, launch.private)
+    return [path.resolve() for path in (*launch.checkouts, launch.spool_dir, *specs, *more)]
 
 
 def read_only(launch: Launch) -> list[Path]:

@@ -1,6 +1,8 @@
 """What every kind of run has at hand."""
 
 import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,21 +12,31 @@ from events.config import ProjectConfig
 from events.errors import HelixError
 from events.event import Event
 from events.tracking import Terms
-from events.values import Outcome
+from events.values import Outcome, Stage
 from orchestrator.domain.card import Card, Run
+from orchestrator.domain.pauses import pause_project
 from orchestrator.domain.project import Project
 from orchestrator.domain.runs import Ending
+from orchestrator.domain.status import Lane
+from orchestrator.git.copying import CannotCopy
 from orchestrator.git.places import Place, places_of
 from orchestrator.git.repository import Repository
 from orchestrator.operations import runs
 from orchestrator.operations.engine import Engine
+from orchestrator.projections import queries
+from workers.jobs.confinement import Confinement, first_sandboxed
 from workers.processes.environment import child_environment, without_model_credentials
+from workers.processes.sandbox import CannotConfine, Sandbox
 from workers.processes.shell import ShellResult, run_shell
 from workers.processes.supervision import StopSignal
 
 
 class Stopped(Exception):
     """The run was told to end."""
+
+
+class Paused(Stopped):
+    """The run cannot go on, through no fault of its card, and has paused the project. It says why."""
 
 
 @dataclass
@@ -72,7 +84,46 @@ class Job:
 
     @cached_property
     def environment(self) -> dict[str, str]:
-        return child_environment(self.run.id) | {"HELIX_CARD_ID": self.card.id}
+        stores = confinement.stores if (confinement := self.confinement) else {}
+        return child_environment(self.run.id) | stores | {"HELIX_CARD_ID": self.card.id}
+
+    @property
+    def confinement(self) -> Confinement | None:
+        """None for a `command` agent's card. A landing's batch may gain any agent's card at any time."""
+        names = [self.card.built_with or self.card.agent, self.card.agent]
+        if self.run.stage is Stage.LAND:
+            with self.engine.read() as board:
+                waiting = queries.holders(board, self.project.id, Lane.LANDING)
+                # `codex` and `claude` need no declaring.
+                names += (card.built_with for card in waiting)
+            names += (agent.name for agent in self.config.agents)
+        elif self.run.stage is not Stage.REVIEW:
+            names.insert(0, self.run.agent)
+        if not (agent := first_sandboxed(map(self.config.agent, names))):
+            return None
+        engine, environment = self.engine, child_environment(self.run.id)
+        return Confinement(agent, self.project.id, engine.home, engine.settings, self.scratch, environment)
+
+    def checkouts(self, folder: Path) -> list[Path]:
+        """Of every repository, given that of one."""
+        root = folder.parent if self.places[0].subfolder else folder
+        return [place.under(root) for place in self.places]
+
+    def sandbox(self, folder: Path, *more: Path, startup: bool = False) -> Sandbox | None:
+        if not (confinement := self.confinement):
+            return None
+        return confinement.sandbox(self.places, [*self.checkouts(folder), *more], startup=startup)
+
+    @contextmanager
+    def pausing(self) -> Iterator[None]:
+        """For what only a person can mend, and would fail every card alike."""
+        try:
+            yield
+        except (CannotConfine, CannotCopy) as error:
+            reason = f"{error.message}. {(error.hint or '').rstrip('.')}, then run `helix resume`"
+            self.say(reason)
+            runs.change_project(self.engine, self.project.id, lambda project: pause_project(project, reason))
+            raise Paused(reason) from error
 
     @property
     def folder(self) -> Path:
@@ -98,17 +149,29 @@ class Job:
         if not runs.note(self.engine, self.card.id, self.run.id, events):
             raise Stopped
 
-    def shell(self, name: str, command: str, folder: Path, seconds: float) -> ShellResult:
+    def shell(
+        self,
+        name: str,
+        command: str,
+        folder: Path,
+        seconds: float,
+        *,
+        startup: bool = False,
+        variables: Mapping[str, str] | None = None,
+        writable: Sequence[Path] = (),
+    ) -> ShellResult:
+        """Confined as the card's agent is. `startup` adds the network and the package caches."""
         self.say(f"{name}: {command.strip()}")
-        environment = without_model_credentials(self.environment)
-        result = run_shell(
-            command,
-            cwd=folder,
-            environment=environment,
-            log=self.log,
-            timeout_seconds=seconds,
-            stop=self.stop,
-        )
+        with self.pausing():
+            result = run_shell(
+                command,
+                cwd=folder,
+                environment=without_model_credentials({**self.environment, **(variables or {})}),
+                log=self.log,
+                timeout_seconds=seconds,
+                stop=self.stop,
+                sandbox=self.sandbox(folder, *writable, startup=startup),
+            )
         if result.stopped:
             raise Stopped
         self.say(f"{name} {'passed' if result.ok else result.summary}")

@@ -1,5 +1,6 @@
 """A project's `startup`: the install, which ends before the agent starts, and the script beside it."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -7,8 +8,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from events.errors import HelixError
+from orchestrator.git.copying import copy_into, copy_into_worktree, files_to_copy
 from orchestrator.git.side_by_side import scratch_trees
 from orchestrator.git.worktree import Worktree
+from orchestrator.stacks import usual_fetch
 from workers.jobs.context import Job, Stopped
 from workers.processes.environment import without_model_credentials
 from workers.processes.shell import ShellResult, background_shell, free_port
@@ -23,17 +26,40 @@ class StartedUp(Struct, frozen=True):
         return {"HELIX_PORT": str(self.port)} if self.port else {}
 
 
-def run_install(job: Job, folder: Path) -> ShellResult | None:
-    command = job.config.startup.install
-    return (
-        job.shell("startup.install", command, folder, job.engine.settings.install_timeout)
-        if command
-        else None
+def usual_fetches(folders: Sequence[Path]) -> str:
+    return "\n".join(
+        f"cd {shlex.quote(str(folder))}\n{fetch}" for folder in folders if (fetch := usual_fetch(folder))
     )
 
 
+def run_install(job: Job, folder: Path) -> ShellResult | None:
+    """Readies throwaway checkouts for `verify`. Once confined, the usual check can fetch nothing itself."""
+    _copy_in(job, folder)
+    installed = _run(job, "startup.install", job.config.startup.install, folder)
+    if (installed and not installed.ok) or job.config.verify is not None or not job.confinement:
+        return installed
+    return _run(job, "the usual install", usual_fetches(job.checkouts(folder)), folder) or installed
+
+
+def _run(job: Job, name: str, command: str, folder: Path) -> ShellResult | None:
+    seconds = job.engine.settings.install_timeout
+    return job.shell(name, command, folder, seconds, startup=True) if command else None
+
+
+def _copy_in(job: Job, folder: Path) -> None:
+    with job.pausing():
+        for place, checkout in zip(job.places, job.checkouts(folder), strict=True):
+            copy_into(place.repository, checkout, files_to_copy(place.repository, job.config.copied))
+
+
+def _make_writable(job: Job) -> None:
+    if job.confinement:
+        with job.pausing():
+            job.confinement.make_writable()
+
+
 def _install(job: Job, folder: Path) -> None:
-    if (installed := run_install(job, folder)) and not installed.ok:
+    if (installed := _run(job, "startup.install", job.config.startup.install, folder)) and not installed.ok:
         raise HelixError(f"startup.install {installed.summary}\n{installed.tail}")
 
 
@@ -41,6 +67,8 @@ def _install(job: Job, folder: Path) -> None:
 def scratch_checkout(job: Job, *commits: str) -> Iterator[Path]:
     """For an agent whose edits are to go nowhere. The path is one that the `rescue` chore clears."""
     with scratch_trees(job.places, job.verify_root, commits) as (folder, *_):
+        _make_writable(job)
+        _copy_in(job, folder)
         _install(job, folder)
         yield folder
 
@@ -49,6 +77,10 @@ def scratch_checkout(job: Job, *commits: str) -> Iterator[Path]:
 def started_up(job: Job, trees: Sequence[Worktree], *, install: bool) -> Iterator[StartedUp]:
     """What these commands write is noted, so that it stays out of the agent's diff."""
     startup = job.config.startup
+    _make_writable(job)
+    with job.pausing():
+        for tree in trees:
+            copy_into_worktree(tree, files_to_copy(tree.repository, job.config.copied))
     if not startup.script and not (install and startup.install):
         for tree in trees:
             tree.mark_set_up(ran=False)
@@ -69,14 +101,18 @@ def started_up(job: Job, trees: Sequence[Worktree], *, install: bool) -> Iterato
 def _script(job: Job, folder: Path) -> Iterator[StartedUp]:
     startup, started = job.config.startup, StartedUp(free_port())
     job.say(f"startup.script, with HELIX_PORT={started.port}")
-    with background_shell(
-        startup.script,
-        cwd=folder,
-        environment=without_model_credentials(job.environment) | started.variables,
-        log=job.log,
-        wait_seconds=startup.wait_seconds,
-        stop=job.stop,
-    ) as result:
+    with (
+        job.pausing(),
+        background_shell(
+            startup.script,
+            cwd=folder,
+            environment=without_model_credentials(job.environment) | started.variables,
+            log=job.log,
+            wait_seconds=startup.wait_seconds,
+            stop=job.stop,
+            sandbox=job.sandbox(folder, startup=True),
+        ) as result,
+    ):
         if job.stop.is_set():
             raise Stopped
         if result and not result.ok:

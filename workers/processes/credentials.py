@@ -47,6 +47,17 @@ def login_files(environment: Mapping[str, str]) -> list[Path]:
     return [codex_home(environment) / "auth.json", claude_home(environment) / ".credentials.json"]
 
 
+def forge_login_files(environment: Mapping[str, str]) -> list[Path]:
+    home = user_home(environment)
+    settings = Path(environment.get("XDG_CONFIG_HOME") or home / ".config")
+    return [
+        Path(environment.get("GH_CONFIG_DIR") or settings / "gh"),
+        *(settings / name for name in ("glab-cli", "tea", "git/credentials")),
+        *(home / name for name in (".git-credentials", ".ssh")),
+        *([Path(environment["SSH_AUTH_SOCK"])] if environment.get("SSH_AUTH_SOCK") else ()),
+    ]
+
+
 def codex_config(environment: Mapping[str, str]) -> dict[str, Any]:
     """Empty where it is missing or broken: codex itself reports the latter."""
     try:
@@ -56,12 +67,12 @@ def codex_config(environment: Mapping[str, str]) -> dict[str, Any]:
 
 
 def codex_home(environment: Mapping[str, str]) -> Path:
-    return Path(environment.get("CODEX_HOME") or _home(environment) / ".codex")
+    return Path(environment.get("CODEX_HOME") or user_home(environment) / ".codex")
 
 
 def claude_home(environment: Mapping[str, str]) -> Path:
-    return Path(environment.get("CLAUDE_CONFIG_DIR") or _home(environment) / ".claude")
+    return Path(environment.get("CLAUDE_CONFIG_DIR") or user_home(environment) / ".claude")
 
 
-def _home(environment: Mapping[str, str]) -> Path:
+def user_home(environment: Mapping[str, str]) -> Path:
     return Path(environment.get("HOME") or Path.home())

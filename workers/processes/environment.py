@@ -19,6 +19,7 @@ _OUR_SETTINGS = {
     "HELIX_INSTALL_TIMEOUT",
     "HELIX_LOG_FORMAT",
     "HELIX_LOG_LEVEL",
+    "HELIX_NOTIFY",
     "HELIX_PORT",
     "HELIX_PROJECT",
     "HELIX_REDIS_URL",
@@ -55,7 +56,7 @@ def child_environment(run_id: str, source: Mapping[str, str] = os.environ) -> di
 
 
 def without_model_credentials(env: Mapping[str, str]) -> dict[str, str]:
-    """For commands that run an agent's code outside any sandbox."""
+    """For commands that run an agent's code outside its CLI."""
     hidden = model_credentials(env)
     return {name: value for name, value in env.items() if name not in hidden}
 

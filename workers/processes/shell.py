@@ -7,7 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from orchestrator.script import command_line
+from workers.processes.confining import confined
+from workers.processes.sandbox import Sandbox
 from workers.processes.supervision import CannotStart, StopSignal, describe, supervise
 from workers.processes.text import Tail
 from workers.processes.watch import Ending, Watch
@@ -30,9 +31,10 @@ def run_shell(
     log: Path,
     timeout_seconds: float,
     stop: StopSignal,
+    sandbox: Sandbox | None = None,
 ) -> ShellResult:
     """Runs a script to its end, appending its output to `log`, and ends whatever it left running."""
-    with _started(command, cwd, environment, log, Watch(timeout_seconds), stop) as (_, result):
+    with _started(command, cwd, environment, log, Watch(timeout_seconds), stop, sandbox) as (_, result):
         return result
 
 
@@ -45,9 +47,10 @@ def background_shell(
     log: Path,
     wait_seconds: float,
     stop: StopSignal,
+    sandbox: Sandbox | None = None,
 ) -> Iterator[ShellResult | None]:
     """Yields once the script has exited, or None while it runs. Its processes live until the block ends."""
-    with _started(command, cwd, environment, log, Watch(wait_seconds), stop) as (ending, result):
+    with _started(command, cwd, environment, log, Watch(wait_seconds), stop, sandbox) as (ending, result):
         yield result if ending is Ending.EXITED else None
 
 
@@ -59,13 +62,20 @@ def free_port() -> int:
 
 @contextmanager
 def _started(
-    command: str, cwd: Path, environment: Mapping[str, str], log: Path, watch: Watch, stop: StopSignal
+    command: str,
+    cwd: Path,
+    environment: Mapping[str, str],
+    log: Path,
+    watch: Watch,
+    stop: StopSignal,
+    sandbox: Sandbox | None,
 ) -> Iterator[tuple[Ending, ShellResult]]:
     if stop.is_set():
         yield Ending.STOPPED, ShellResult(False, True, describe(Ending.STOPPED, None, watch), "")
         return
     tail = Tail(TAIL_CHARACTERS)
-    with log.open("a", encoding="utf-8") as file, command_line(command) as argv, ExitStack() as stack:
+    with log.open("a", encoding="utf-8") as file, ExitStack() as stack:
+        argv, environment = stack.enter_context(confined(command, sandbox, environment))
 
         def record(chunk: bytes) -> None:
             file.write(tail.add(chunk))
