@@ -22,13 +22,17 @@ dev: .venv/installed-dev
 	npm install --prefix $(@D) --no-audit --no-fund --no-package-lock --ignore-scripts $(AGENTS)
 	touch $@
 
+.tools/gitea/bin/gitea:
+	@command -v micromamba >/dev/null || { echo "These tests need Gitea: install micromamba, or put gitea in $(@D)" >&2; exit 1; }
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/gitea --override-channels --channel conda-forge gitea
+
 demo: install
 	$(BIN)/helix demo
 
 test: dev
 	$(BIN)/pytest -q -n 4
 
-test-outside: dev .tools/agents/installed
+test-outside: dev .tools/agents/installed .tools/gitea/bin/gitea
 	$(BIN)/pytest -q -n 3 -m outside
 
 test-all: test test-outside

@@ -6,7 +6,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
 
-from events import autopilot, cards, directory, edits, projects  # noqa: F401 - importing an event's class registers its type
+# Importing an event's class registers its type.
+from events import autopilot, cards, directory, edits, projects, pulls  # noqa: F401
 from events.event import DECODERS, Event, Recorded, encode
 
 PAGE = 2000

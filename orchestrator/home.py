@@ -53,6 +53,14 @@ class Home:
     def hosted(self, repository_id: str) -> Path:
         return self.root / "repositories" / f"{repository_id}.git"
 
+    def clone(self, remote: str) -> Path:
+        """It ends in the repository's name, which is then that of its folder in cards' worktrees."""
+        import hashlib
+
+        name = remote.rstrip("/").removesuffix("/.git").replace(":", "/").rpartition("/")[2]
+        digest = hashlib.sha256(os.fsencode(remote)).hexdigest()[:16]
+        return self.root / "clones" / digest / f"{name.removesuffix('.git')[:100] or 'repository'}.git"
+
     def spec_dir(self, card_id: str) -> Path:
         return self.root / "specs" / card_id
 

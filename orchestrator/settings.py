@@ -25,6 +25,7 @@ class Settings(BaseSettings):
     agent_silence: Seconds = Field(900, gt=0)
     install_timeout: Seconds = Field(1800, gt=0)
     backoff_sleep: Seconds | None = Field(None, ge=0)
+    pull_poll: Seconds = Field(30, gt=0)
     library_root: Path | None = None
     notify: str = ""
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _lower] = "info"

@@ -27,8 +27,11 @@ from orchestrator.settings import load_settings
 from workers import guardian, logs
 from workers.chores.awake import KeepAwake
 from workers.chores.chore import Chore
+from workers.chores.integration import Integrate
 from workers.chores.leftovers import clear_leftovers
+from workers.chores.notify import Notify
 from workers.chores.pilots import watch_pilots
+from workers.chores.pulls import WatchPulls
 from workers.chores.requeue import Requeue
 from workers.chores.rescue import rescue
 from workers.chores.retire import Retire, call_off_other_runs
@@ -58,11 +61,15 @@ class Service:
         self.sweep = Chore("sweep", Sweep(engine))
         self.awake = Chore("awake", KeepAwake(leases))
         self.pilots = Chore("pilots", partial(watch_pilots, engine))
+        self.integration = Chore("integration", Integrate(engine))
         self.requeue = Requeue(engine, self.pool, leases)
         self.chores = [
             Chore("rescue", partial(rescue, engine, leases)),
             Chore("requeue", self.requeue),
             Chore("unblock", partial(unblock, engine)),
+            Chore("pulls", WatchPulls(engine)),
+            self.integration,
+            Chore("notify", Notify(engine)),
             self.timers,
             self.sweep,
             self.awake,
@@ -114,7 +121,10 @@ class Service:
                 case event if isinstance(event, HALTING):
                     self._stop_run_of(recorded.stream)
                     self.sweep.nudge()
-                case cards.CardLanded() | cards.RunEnded(outcome=Outcome.STOPPED):
+                case cards.CardLanded():
+                    self.sweep.nudge()
+                    self.integration.nudge()
+                case cards.RunEnded(outcome=Outcome.STOPPED):
                     self.sweep.nudge()
                 case cards.RetryScheduled() | projects.AgentPaused() | projects.DailyBudgetReached():
                     self.timers.nudge()

@@ -49,7 +49,8 @@ def restore(home: Home, directory: Directory, folder: Path, undo: ExitStack) -> 
 
 def rehomed(config: ProjectConfig, home: Home) -> ProjectConfig:
     moved = (replace(r, url=str(_path(home, r.id))) if r.id else r for r in config.repositories)
-    return replace(config, repositories=tuple(moved))
+    cloned = (replace(r, url=str(home.clone(r.remote))) if r.remote else r for r in moved)
+    return replace(config, repositories=tuple(cloned))
 
 
 def _path(home: Home, repository_id: str) -> Path:

@@ -18,10 +18,12 @@ from orchestrator.backup.loading import load_log
 from orchestrator.backup.paths import PathMap
 from orchestrator.domain.project import Project
 from orchestrator.domain.runs import Ending, end_run
+from orchestrator.git import remotes
 from orchestrator.git.places import Place, parts_of, places_of
 from orchestrator.git.process import GitError
 from orchestrator.git.repository import branch_ref
 from orchestrator.git.shelf import Unlanded
+from orchestrator.git.wire import RemoteError
 from orchestrator.home import Home
 from orchestrator.operations.engine import Engine, Transaction
 from orchestrator.projections import queries
@@ -170,10 +172,11 @@ class _Import:
         """Reads the repository's bundle into it. The log is worth having without it."""
         bundle = self.staging / archive.bundle_name(work.numbered(project.id, index))
         try:
+            remotes.refresh(place, may_push=False)
             place.repository.tip(place.base)
             if bundle.exists():
                 work.restore_refs(place.repository, bundle, self.undo)
-        except GitError as error:
+        except (GitError, RemoteError) as error:
             is_hosted = bool(project.config.repositories[index].id)
             self.result.notices.append(_without_repository(project, error, is_hosted))
             return False
@@ -193,6 +196,8 @@ class _Import:
 
 def _without_repository(project: Project, error: HelixError, is_hosted: bool) -> str:
     cure = error.hint if error.hint and "fetch" in error.hint else "give --map-path OLD=NEW if it has moved"
+    if isinstance(error, RemoteError):
+        cure = "its remote must be in reach, to be cloned again"
     if is_hosted:
         cure = "only an export made --with-files carries a hosted repository"
     return (

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 BEADS_BYTES = 100_000_000
 NOTICES_SHOWN = 100
+GITHUB = "github:"
 
 
 @click.command()
@@ -70,24 +71,41 @@ def _moves(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -
     callback=_moves,
     help="A repository, or an agent's program, under OLD is now under NEW. May be repeated.",
 )
-@click.option("--from", "beads", metavar="FILE", help="Add the issues of a .ddx/beads.jsonl to a project.")
+@click.option(
+    "--from",
+    "tracker",
+    metavar="SOURCE",
+    help="Add the issues of a .ddx/beads.jsonl, or of github:OWNER/REPO, to a project.",
+)
+@click.option("--label", default="", help="With --from github:, only the open issues that have this label.")
 @project_option
-def import_(file: str | None, moves: dict[str, str], beads: str | None, project: str | None) -> None:
+def import_(
+    file: str | None, moves: dict[str, str], tracker: str | None, label: str, project: str | None
+) -> None:
     """Fill an empty home from either form of `helix export`; - reads stdin.
 
     Nothing starts or lands there until `helix resume`.
 
-    With --from, bring a beads tracker into the project here instead. That can be repeated.
+    With --from, bring a tracker's issues into the project here instead. That can be repeated.
     """
-    if beads is not None:
+    on_github = tracker is not None and tracker.startswith(GITHUB)
+    if label and not on_github:
+        raise click.UsageError("--label goes only with --from github:OWNER/REPO")
+    if tracker is not None:
         if file or moves:
             raise click.UsageError("--from goes with neither FILE nor --map-path")
-        return _import_beads(beads, project)
+        return _import_issues(tracker, label, project) if on_github else _import_beads(tracker, project)
     if project:
         raise click.UsageError("--project goes only with --from")
     if file is None:
         raise click.UsageError("give the FILE to import, or - for stdin")
     return _import_export(file, moves)
+
+
+def _import_issues(source: str, label: str, project: str | None) -> None:
+    done = call("forge_issues.import_", repository=source.removeprefix(GITHUB), label=label, project=project)
+    counts = "{added:,} added, {unchanged:,} unchanged".format(**done)
+    show(f'Imported into "{one_line(done["project"])}": {counts}')
 
 
 def _import_beads(file: str, project: str | None) -> None:
@@ -132,7 +150,7 @@ def _powers(config: "ProjectConfig") -> Iterator[tuple[str, str]]:
     from orchestrator.project_file.powers import commands_in
 
     for where in config.repositories:
-        yield "repository", f"{where.url} ({where.branch})"
+        yield "repository", f"{where.remote or where.url} ({where.branch})"
     yield from ((f"agent {agent.name}", agent.runtime) for agent in config.agents if not agent.command)
     yield from commands_in(config).items()
     if config.verify is None:

@@ -9,6 +9,7 @@ from enum import IntEnum, StrEnum
 from msgspec import Struct, field
 
 from events.cards import LandingBlocked, LandingPrepared, LandingRejected, StageReported, WorkSubmitted
+from events.pulls import PullRequest
 from events.tracking import Errand, Grip, Tracking
 from events.values import Attachment, Branching, Conversation, Priority, Spec, Stage, Status, Usage
 
@@ -40,6 +41,7 @@ class Hold(StrEnum):
     PROPOSED = "proposed"
     INELIGIBLE = "ineligible"
     CHILDLESS = "childless"
+    CLOSED = "closed"
 
 
 class Run(Struct, gc=False):
@@ -140,6 +142,8 @@ class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
     built_with: str = ""
     """The last agent that did more than review it."""
     ran_piloted: bool = False
+    stale_pulls: tuple[PullRequest, ...] = ()
+    """Those that a reset left open, and that are still to be closed."""
 
     # A reset forgets `step` and everything below it.
     step: Step = Step.SPEC
@@ -191,6 +195,9 @@ class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
     prepared: LandingPrepared | None = None
     blocked: LandingBlocked | None = None
     landed: LandingPrepared | None = None
+    pulls: tuple[PullRequest, ...] = ()
+    proposed: bool = False
+    """Its pull requests have all of its work, so no landing is due."""
     done_at: int | None = None
     spec_phase: Phase = field(default_factory=Phase)
     work_phase: Phase = field(default_factory=Phase)
@@ -202,6 +209,17 @@ class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
     @property
     def phase(self) -> Phase:
         return self.spec_phase if self.step <= Step.SPEC_GATE else self.work_phase
+
+    @property
+    def has_open_pull(self) -> bool:
+        return any(pull.state == "open" for pull in self.pulls)
+
+    @property
+    def awaits_merge(self) -> bool:
+        return self.proposed and not self.hold
+
+    def pull_in(self, repository: str) -> PullRequest | None:
+        return next((pull for pull in self.pulls if pull.repository == repository), None)
 
     @property
     def holds_worktree(self) -> bool:

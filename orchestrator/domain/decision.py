@@ -6,6 +6,7 @@ from msgspec import structs
 
 from events import cards, directory, edits
 from events.event import Event, Recorded
+from events.pulls import UpdateDue
 from events.values import Outcome
 from orchestrator.domain import pauses
 from orchestrator.domain.actors import AUTOPILOT, SCHEDULER, SERVICE
@@ -73,6 +74,8 @@ class Decision:
         if isinstance(event, cards.RunEnded) and _shows_nothing(event):
             project = self.board.project(card.project_id)
             self.record(project, pauses.after_no_verdict(project, event.run_id), SCHEDULER, cause)
+        if isinstance(event, cards.WorkSubmitted) and card.has_open_pull:
+            self.record(card, [UpdateDue("the forge's review is its gate")], SCHEDULER, cause)
         if isinstance(event, _MAY_CLOSE) and card.closes_itself and not card.unmet and not card.done:
             self.record(card, [cards.CardClosed()], SCHEDULER, cause)
         elif isinstance(event, _CHANGES_DONE):

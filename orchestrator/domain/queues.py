@@ -50,7 +50,7 @@ def queue_of(card: Card) -> Queue | None:
     """None for a card that runs, is done, or waits for something of its own."""
     if card.run or card.done or card.failed or card.hold or card.unmet or card.archived:
         return None
-    if card.retry_at is not None or card.blocked or card.over_budget:
+    if card.retry_at is not None or card.blocked or card.over_budget or card.proposed:
         return None
     return queue_for(card, card.grip)
 

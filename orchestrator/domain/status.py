@@ -55,6 +55,8 @@ def status_of(card: Card) -> Status:
             if working:
                 return Status.IMPLEMENTATION
             return Status.IMPLEMENTATION_QUEUED if run else Status.QUEUED_IMPLEMENTATION
+        case Step.LAND if card.proposed or card.has_open_pull:
+            return Status.PULL_REQUEST
         case _:
             return Status.IMPLEMENTATION_REVIEW
 

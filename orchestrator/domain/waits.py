@@ -28,6 +28,7 @@ class Cause(StrEnum):
     BUDGET = "budget"
     LANDING_TURN = "landing_turn"
     CHECKOUT = "checkout"
+    PULL_REQUEST = "pull_request"
     CONFIGURATION = "configuration"
     HELD = "held"
     GATE = "gate"
@@ -160,6 +161,11 @@ def wait_of(
     if card.retry_at is not None:
         after = f" after: {first_line(card.error)}" if card.error else ""
         return Wait(Cause.RETRY, f"Waiting for a retry at {stamp(card.retry_at)}{after}")
+    if card.proposed:
+        awaited = "; and of ".join(
+            f"{pull.label}: {pull.detail}" for pull in card.pulls if pull.state == "open"
+        )
+        return Wait(Cause.PULL_REQUEST, f"Waiting for the merge of {awaited}")
     if card.blocked:
         return Wait(Cause.CHECKOUT, f"Waiting for a landing: {card.blocked.detail}")
     return Wait(Cause.BUDGET, f"Waiting for a larger card budget: it has used {card.over_budget}")
@@ -173,6 +179,9 @@ def _dependency(card: Card, name_of: Callable[[str], str]) -> Wait:
 def _held(card: Card) -> str:
     if card.hold is Hold.MOVED:
         return f"{card.held_by} moved it to {card.moved_to} by hand, which launches nothing"
+    if card.hold is Hold.CLOSED:
+        closed = " and ".join(pull.label for pull in card.pulls if pull.state == "closed")
+        return f"its {closed} was closed unmerged, and a start opens another"
     if card.hold is Hold.INELIGIBLE:
         return "it is marked as not eligible for execution"
     if card.hold is Hold.CHILDLESS:

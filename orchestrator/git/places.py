@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from events.cards import LandingPrepared, WorkSubmitted
-from events.config import ProjectConfig
+from events.config import Delivery, ProjectConfig
 from events.values import Branching, Part
 from orchestrator.git.repository import Repository, open_repository
 from orchestrator.git.worktree import Worktree
+
+INTEGRATION = "helix-integration"
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,10 @@ class Place:
     """Empty for a project's only repository, whose checkout is the card's folder itself."""
     start: str = ""
     """A branch whose commits the card begins with."""
+    remote: str = ""
+    forge: str = ""
+    follows: str = ""
+    """The real base, where `base` is an integration branch."""
 
     @property
     def repository(self) -> Repository:
@@ -51,7 +57,11 @@ def places_of(config: ProjectConfig, branching: Branching | None = None) -> list
     places, several = [], len(config.repositories) > 1
     for where in config.repositories:
         name, own = where.name or folder_of(where.url), branching or Branching()
-        places.append(Place(name, where.url, own.base or where.branch, name if several else "", own.start))
+        base, follows = own.base or where.branch, ""
+        if where.remote and config.delivery is Delivery.INTEGRATION:
+            base, follows = f"{INTEGRATION}/{base}", base
+        folder = name if several else ""
+        places.append(Place(name, where.url, base, folder, own.start, where.remote, where.forge, follows))
         branching = None
     return places
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from events.config import Gate, ProjectConfig, RepositoryConfig
+from events.config import Delivery, Gate, ProjectConfig, RepositoryConfig
 from events.errors import Forbidden, HelixError
 from orchestrator.autopilot.pricing import has_agent_gate, refuse_unpriced
 from orchestrator.domain.card import Lane, Step
@@ -13,7 +13,8 @@ from orchestrator.domain.drafts import Draft
 from orchestrator.domain.ids import agent_id
 from orchestrator.domain.project import Project
 from orchestrator.git.repository import open_repository
-from orchestrator.operations import access, rehearsal
+from orchestrator.home import Home
+from orchestrator.operations import access, cloning, rehearsal
 from orchestrator.operations.configuring import configure, seed
 from orchestrator.operations.engine import Transaction
 from orchestrator.operations.naming import in_reach
@@ -52,8 +53,10 @@ def apply(
         _check_a_member_may(file.config, before)
     if fetched and not consent and not dry_run:
         _ask_for_consent(file.config, source)
-    config = _with_a_reviewer(_with_repositories_checked(file.config, before), installed)
-    notices = [*file.notices, *_verify_notices(config)]
+    cloning.refuse_a_mix(file.config)
+    checked = _with_repositories_checked(call.engine.home, file.config, before, dry_run=dry_run)
+    config = _with_a_reviewer(checked, installed)
+    notices = [*file.notices, *_verify_notices(config), *cloning.notices(config)]
     with suppress(_Rehearsal), call.engine.write() as transaction:
         result = _apply(call, transaction, config, file.tasks, notices, dry_run)
         if dry_run:
@@ -121,14 +124,17 @@ def _existing(board: SqlBoard, name: str) -> Project | None:
 def _check_a_member_may(config: ProjectConfig, existing: Project | None) -> None:
     """A path or a command would reach all that the service can, other organisations' repositories too."""
     known = existing.config if existing else ProjectConfig(config.name)
-    hosted = {where.url for where in known.repositories if where.id}
-    paths = (
-        {where.url for where in config.repositories} ^ {where.url for where in known.repositories}
-    ) - hosted
+    hosted = {(where.url, "") for where in known.repositories if where.id}
+    asked, had = ({(w.remote or w.url, w.forge) for w in each.repositories} for each in (config, known))
+    paths = (asked ^ had) - hosted
     commands = sorted({name for name, _ in commands_in(config).items() ^ commands_in(known).items()})
+    remote = any(where.remote for where in known.repositories)
+    if remote and (config.delivery, config.auto_merge) != (known.delivery, known.auto_merge):
+        commands.append("`landing` or `auto_merge`")
     if paths or commands:
+        what = ", ".join(commands) or "a repository by its path or URL"
         raise Forbidden(
-            f"only this Helix home's owner may change {', '.join(commands) or 'a repository by its path'}",
+            f"only this Helix home's owner may change {what}",
             "ask them to apply the file; a member may attach a hosted repository",
         )
 
@@ -143,7 +149,9 @@ def _ask_for_consent(config: ProjectConfig, source: str) -> None:
         )
 
 
-def _with_repositories_checked(config: ProjectConfig, existing: Project | None) -> ProjectConfig:
+def _with_repositories_checked(
+    home: Home, config: ProjectConfig, existing: Project | None, *, dry_run: bool
+) -> ProjectConfig:
     """With no branch named, the base is the one that was checked out at the first apply.
 
     Hosted repositories are attached through the API, not the file, and so they stay.
@@ -151,6 +159,12 @@ def _with_repositories_checked(config: ProjectConfig, existing: Project | None) 
     known = {where.url: where for where in existing.config.repositories} if existing else {}
     repositories: dict[str, RepositoryConfig] = {}
     for given in config.repositories:
+        if given.remote:
+            url = str(home.clone(given.remote))
+            if url in repositories:
+                raise HelixError(f"{given.remote} is listed twice under `repositories`")
+            repositories[url] = cloning.cloned(home, config, given, known.get(url), dry_run=dry_run)
+            continue
         repository = open_repository(given.url)
         url = str(repository.path)
         was = known.get(url, RepositoryConfig(url))
@@ -168,6 +182,8 @@ def _with_repositories_checked(config: ProjectConfig, existing: Project | None) 
 def _verify_notices(config: ProjectConfig) -> list[str]:
     if config.verify is not None or not config.repositories:
         return []
+    if config.repositories[0].remote:
+        return ["`verify` is not set, so work must pass the usual check of each stack found, if there is one"]
     if check := "\n".join(filter(None, (usual_check(Path(where.url)) for where in config.repositories))):
         return [f"`verify` is not set, so work must pass the usual check before it lands: {check}"]
     return ["`verify` is not set and no usual check was found, so approved work lands unchecked"]
@@ -202,4 +218,8 @@ def _stops(project: Project) -> list[str]:
             stops.append(
                 f"at the {name} gate (`helix spectask approve{flag}`, or `approvals.{name}: auto`){then}"
             )
+    config = project.config
+    by_hand = config.delivery is Delivery.PULL_REQUEST and not config.auto_merge
+    if by_hand and config.repositories[0].remote:
+        stops.append("in its pull request (merge it, or `auto_merge: true`)")
     return stops

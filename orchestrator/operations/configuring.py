@@ -15,6 +15,7 @@ from orchestrator.domain.drafts import Draft
 from orchestrator.domain.filing import add_card
 from orchestrator.domain.project import Project
 from orchestrator.git.places import as_folder, folder_of, places_of
+from orchestrator.operations.cloning import refuse_a_mix
 from orchestrator.operations.engine import Transaction
 from orchestrator.projections import queries
 from orchestrator.projections.tables import Chore
@@ -23,6 +24,7 @@ from orchestrator.projections.tables import Chore
 def configure(
     transaction: Transaction, existing: Project | None, config: ProjectConfig, actor: str
 ) -> Project:
+    refuse_a_mix(config)
     config = _with_names(transaction, existing, config)
     if existing is None:
         project_id = transaction.new_id("prj")
@@ -30,6 +32,7 @@ def configure(
         return transaction.board.project(project_id)
     if config != existing.config:
         _check_no_work_is_stranded(transaction, existing, config)
+        _check_no_delivery_is_cut_short(transaction, existing, config)
         if config.budget != existing.config.budget:
             agents = [
                 card.agent for card in queries.cards_of(transaction.board, existing.id) if not card.done
@@ -76,6 +79,19 @@ def _check_no_work_is_stranded(transaction: Transaction, project: Project, confi
                 f"the project cannot {change} while card {card.label} has a worktree there",
                 f"with the service up, let it finish or run `helix spectask archive {card.number}`, "
                 "which keeps its work",
+            )
+
+
+def _check_no_delivery_is_cut_short(
+    transaction: Transaction, project: Project, config: ProjectConfig
+) -> None:
+    if config.delivery is project.config.delivery:
+        return
+    for card in queries.cards_of(transaction.board, project.id):
+        if card.has_open_pull and not card.done:
+            raise HelixError(
+                f"`landing` cannot change while card {card.label} has an open pull request",
+                "merge or close that first",
             )
 
 

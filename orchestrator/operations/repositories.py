@@ -137,7 +137,7 @@ def _external_view(project: Project, where: RepositoryConfig) -> Json:
         "organization_id": project.config.organization_id,
         "repo_type": "code",
         "status": "active",
-        "clone_url": where.url,
+        "clone_url": where.remote or where.url,
         "default_branch": where.branch,
         "is_external": True,
         "created_at": stamp(project.created_at),

@@ -7,6 +7,7 @@ import msgspec
 
 from events.config import RepositoryConfig
 from events.event import Recorded
+from events.pulls import PullRequest
 from events.values import Stage, Usage
 from orchestrator.domain.board import State
 from orchestrator.domain.card import Card, Lane
@@ -17,6 +18,7 @@ from orchestrator.domain.status import COLUMNS, status_of
 from orchestrator.domain.summaries import summary
 from orchestrator.domain.times import stamp
 from orchestrator.domain.waits import NOT_QUEUED, Cause, Wait, agent_wait, wait_of
+from orchestrator.git.places import places_of
 from orchestrator.operations.engine import AUTOPILOT_ONLY
 
 Json = dict[str, Any]
@@ -93,11 +95,29 @@ def card_view(board: State, card: Card, trouble: Wait | None = None) -> Json:
         view["branch_mode"] = "existing" if branching.start else "new"
     if card.notes:
         view["notes"] = [{"by": note.by, "at": stamp(note.at), "text": note.text} for note in card.notes]
+    if pulls := [_pull_view(project, pull) for pull in card.pulls if pull.number]:
+        view["repo_pull_requests"] = pulls
     if card.agent:
         view["agent"] = card.agent
     if card.started or card.done or card.usage.tokens:
         view |= {key: value for key, value in _progress_keys(card).items() if value}
     return view
+
+
+def _pull_view(project: Project, pull: PullRequest) -> Json:
+    named = zip(places_of(project.config), project.config.repositories, strict=True)
+    view = {
+        "repository_id": next(
+            (repository_id_of(r) for place, r in named if place.name == pull.repository), ""
+        ),
+        "repository_name": pull.repository,
+        "pr_id": str(pull.number),
+        "pr_number": pull.number,
+        "pr_url": pull.url,
+        "pr_state": pull.state,
+    }
+    checks = {"ci_status": pull.checks, "ci_url": pull.checks_url}
+    return view | {key: value for key, value in checks.items() if value}
 
 
 def _progress_keys(card: Card) -> Json:
@@ -174,7 +194,7 @@ def project_view(project: Project) -> Json:
         "startup_script": config.startup.script,
         "startup_script_from_yaml": bool(config.startup.script),
         "metadata": {"board_settings": {"wip_limits": config.limits}},
-        "repository": repository and repository.url,
+        "repository": repository and (repository.remote or repository.url),
         "default_branch": repository and repository.branch,
         "auto_start_backlog_tasks": config.auto_start,
         "lanes": {lane.value: {"count": project.counts[lane], "limit": project.limit(lane)} for lane in Lane},

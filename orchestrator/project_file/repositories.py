@@ -2,16 +2,19 @@
 
 import re
 from pathlib import Path
-from urllib.parse import unquote
 
 from events.config import RepositoryConfig
 from orchestrator.project_file.paths import absolute
 from orchestrator.project_file.problems import Problem
 from orchestrator.project_file.schema import RepositorySection, SpecSection
 
-_FILE_URL = re.compile(r"file://(?:localhost(?=/))?([^\0]+)", re.IGNORECASE)
 # Git's own rule: a colon before the first slash means a scheme or a host.
 _REMOTE = re.compile(r"[^/]+:")
+_USABLE = re.compile(r"(?:(?:https?|ssh|git|file)://|\w[^/:\s]*:(?!:|//))[^\x00-\x1f]+")
+# A password, or a token that stands in for the user's name.
+_SECRET = re.compile(
+    r"[\w+]+://[^/@:]*:[^/]*@|[^/@:]+:[^/]*@[^/]*:|https?://(?:gh[a-z]_|github_pat_|glpat-|[0-9a-f]{40})[^/]*@"
+)
 
 
 def read_repositories(spec: SpecSection, folder: Path) -> tuple[RepositoryConfig, ...]:
@@ -37,19 +40,30 @@ def read_repositories(spec: SpecSection, folder: Path) -> tuple[RepositoryConfig
             "keep `primary: true` on one",
         )
     ordered = sorted(listed, key=lambda repository: not repository.primary)
-    return tuple(RepositoryConfig(_location(each, folder), _branch(each)) for each in ordered)
+    return tuple(_repository(each, folder) for each in ordered)
 
 
-def _location(repository: RepositorySection, folder: Path) -> str:
-    if local := _FILE_URL.fullmatch(unquote(repository.url)):
-        return absolute(local[1], folder)
-    if _REMOTE.match(repository.url):
+def _repository(repository: RepositorySection, folder: Path) -> RepositoryConfig:
+    url, line = repository.url, repository.line("url")
+    if not _REMOTE.match(url):
+        if repository.forge:
+            raise Problem(
+                repository.line("forge"),
+                "`forge` is for a repository given as a URL",
+                "drop it, or give the URL",
+            )
+        return RepositoryConfig(absolute(url, folder), _branch(repository))
+    if _SECRET.match(url):
         raise Problem(
-            repository.line("url"),
-            "this version cannot work on a repository given as a URL",
-            "clone it with `git clone`, and give the clone's path as `url`",
+            line,
+            "the URL has a password or token in it, which the log would keep for good",
+            "take it out, and use the forge's token variable, a git credential helper or ssh",
         )
-    return absolute(repository.url, folder)
+    if not _USABLE.fullmatch(url):
+        raise Problem(
+            line, "this is no URL that Helix can clone", "use https://, ssh://, USER@HOST:PATH or file://"
+        )
+    return RepositoryConfig(url, _branch(repository), remote=url, forge=repository.forge or "")
 
 
 def _branch(repository: RepositorySection) -> str:

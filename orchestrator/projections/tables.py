@@ -23,6 +23,7 @@ class Chore(StrEnum):
     CLEAR = "clear"
     BLOCKED = "blocked"
     BUDGET = "budget"
+    PULLS = "pulls"
 
 
 def _sparse(name: str, *columns: str, having: str) -> sa.Index:
@@ -152,6 +153,10 @@ def _shelf_of(card: Card) -> str | None:
 
 def _chore_of(card: Card) -> str | None:
     waiting = Chore.BLOCKED if card.blocked else Chore.BUDGET if card.over_budget else None
+    # A card that has failed, or is held, may have its pull request merged all the same.
+    idle = (card.proposed or card.failed or card.hold or card.released) and not (card.done or card.archived)
+    if not waiting and not card.run and (card.stale_pulls or (idle and card.has_open_pull)):
+        waiting = Chore.PULLS
     clearing = Chore.CLEAR if card.stale_tree and not card.run else None
     return " ".join(filter(None, (waiting, clearing))) or None
 

@@ -9,16 +9,21 @@ from contextlib import suppress
 import structlog
 from msgspec.structs import replace
 
+from events.config import Delivery
 from events.database import StoreError
 from events.errors import HelixError
 from events.values import Outcome, Stage
 from orchestrator.domain.pauses import pause_project
 from orchestrator.domain.runs import Ending
 from orchestrator.domain.waits import first_line
+from orchestrator.forges.interface import ForgeError
+from orchestrator.git import remotes
+from orchestrator.git.wire import RemoteError
 from orchestrator.operations import runs
 from orchestrator.operations.engine import Engine
 from workers.jobs.context import Job, Stopped
 from workers.jobs.landing import land
+from workers.jobs.proposing import bring_in_pushed_commits, propose
 from workers.jobs.stages import agent_job_for
 from workers.leases import Leases
 from workers.prompts.render import BrokenTemplate
@@ -53,7 +58,7 @@ def perform(engine: Engine, leases: Leases, card_id: str, run_id: str, worker: s
         assert card.run
         job = Job(engine, card, project, card.run, stop)
         agent_run = None if job.run.stage is Stage.LAND else agent_job_for(job)
-        ending = _attempt(job, agent_run.perform if agent_run else lambda: land(job))
+        ending = _attempt(job, agent_run.perform if agent_run else lambda: _land(job))
         if agent_run:
             ending = agent_run.with_spending(ending)
         _record(job, leases, ending)
@@ -63,15 +68,32 @@ def perform(engine: Engine, leases: Leases, card_id: str, run_id: str, worker: s
         job.remove_scratch()
 
 
+def _land(job: Job) -> Ending:
+    by_pull_request = job.places[0].remote and job.config.delivery is Delivery.PULL_REQUEST
+    return propose(job) if by_pull_request else land(job)
+
+
+def _catch_up(job: Job) -> None:
+    for place in job.places:
+        remotes.refresh(place)
+        if place.remote and place.start and not job.card.branch:
+            remotes.mirror(place, place.start)
+    if job.run.stage is Stage.IMPLEMENT and job.card.repair:
+        bring_in_pushed_commits(job)
+
+
 def _attempt(job: Job, work: Callable[[], Ending]) -> Ending:
     try:
         job.folder.mkdir(parents=True, exist_ok=True)
+        _catch_up(job)
         ending = work()
     except Stopped:
         # If it was a person who stopped the card, the log knows, and records that instead.
         return job.ending(Outcome.INTERRUPTED, "The service stopped during the run")
     except BrokenTemplate as error:
         ending = _pause_for(job, f"{error.message}; {error.hint}, then run `helix resume`")
+    except (RemoteError, ForgeError) as error:
+        ending = _wait_for_the_remote(job, error)
     except (HelixError, OSError) as error:
         hint = error.hint if isinstance(error, HelixError) else None
         ending = job.ending(Outcome.FAILED, f"{error}\n{hint or ''}".strip())
@@ -86,6 +108,14 @@ def _attempt(job: Job, work: Callable[[], Ending]) -> Ending:
         with suppress(OSError):
             job.say(first_line(ending.ended.detail))
     return ending
+
+
+def _wait_for_the_remote(job: Job, error: HelixError) -> Ending:
+    wait_ms = round(job.engine.settings.pull_poll * 1000)
+    if isinstance(error, ForgeError) and error.retry_at:
+        wait_ms = max(wait_ms, error.retry_at - job.engine.clock())
+    detail = f"{error.message} ({error.hint})" if error.hint else error.message
+    return replace(job.ending(Outcome.INTERRUPTED, detail), wait_ms=wait_ms)
 
 
 def _pause_for(job: Job, reason: str) -> Ending:

@@ -91,7 +91,7 @@ def _moved(card: Card, event: cards.CardMoved, at: int, actor: str, position: in
     halt(card)
     card.hold, card.held_by, card.since = Hold.MOVED, actor, at
     if card.landed:
-        card.step, card.work, card.landed = Step.IMPLEMENT, None, None
+        card.step, card.work, card.landed, card.pulls = Step.IMPLEMENT, None, None, ()
     card.done_at = card.phase.completed_at = None
 
 
@@ -102,6 +102,7 @@ _FORGOTTEN = structs.fields(Card)[Card.__struct_fields__.index("step") :]
 def _reset(card: Card, event: cards.CardReset, at: int, actor: str, position: int) -> None:
     halt(card)
     card.stale_tree = card.stale_tree or card.begun
+    card.stale_pulls += tuple(pull for pull in card.pulls if pull.state in ("pending", "open"))
     for field in _FORGOTTEN:
         default = field.default_factory() if callable(field.default_factory) else field.default
         setattr(card, field.name, default)

@@ -1,0 +1,63 @@
+"""A site whose project is on a remote, of which the site's own repository is a person's clone."""
+
+import os
+
+from orchestrator.forges.finding import forge_for
+from tests.harness import eventually
+
+
+class Remote:
+    def __init__(self, site, hosted=None):
+        """With no `hosted` repository of a forge, it is a bare one reached by `file://`."""
+        self.site, self.hosted = site, hosted
+        site.environment["HELIX_PULL_POLL"] = "0.2"
+        if hosted:
+            self.url = hosted.url
+            site.environment |= hosted.environment
+            self._access = forge_for(hosted.url, environment=hosted.environment).git_environment()
+        else:
+            self.path = site.folder / "shop.git"
+            site.git("clone", "--bare", ".", os.fspath(self.path))
+            self.url, self._access = self.path.as_uri(), {}
+        site.git("remote", "add", "origin", self.url)
+
+    def git(self, *arguments):
+        """As a person with access, which Helix must find by itself."""
+        plain = self.site.environment
+        self.site.environment = plain | self._access
+        try:
+            return self.site.git(*arguments)
+        finally:
+            self.site.environment = plain
+
+    def apply(self, *tasks, **spec):
+        path = self.site.project_file(*tasks, **{"repository": {"url": self.url}} | spec)
+        return self.site.helix("apply", "-f", path)
+
+    def fetch(self):
+        self.git("fetch", "--prune", "origin")
+
+    def tip(self, branch):
+        self.fetch()
+        return self.git("rev-parse", f"origin/{branch}")
+
+    def files(self, branch):
+        return self.git("ls-tree", "--name-only", self.tip(branch)).split()
+
+    def push(self, branch, files):
+        self.git("switch", "--detach", self.tip(branch))
+        self.site.commit(files)
+        self.git("push", "origin", f"HEAD:{branch}")
+        return self.git("rev-parse", "HEAD")
+
+    def squash(self, branch):
+        self.git("switch", "--detach", self.tip("main"))
+        self.git("merge", "--squash", f"origin/{branch}")
+        self.git("commit", "--message", "Squashed")
+        self.git("push", "origin", "HEAD:main")
+        return self.git("rev-parse", "HEAD")
+
+    def proposed(self, name, times=1):
+        """The card's branch, once the card has come to wait for its merge that many times."""
+        eventually(lambda: len(self.site.history(name, "WorkProposed")) >= times, 30)
+        return self.site.history(name, "PullRequestChanged")[-1]["pull"]["branch"]

@@ -1,0 +1,1 @@
+"""Pull requests: opening them, watching them, and their text."""
