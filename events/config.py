@@ -148,6 +148,15 @@ class ProjectConfig(Value, frozen=True):
             return next((a for a in self.agents if a.runtime is runtime), AgentConfig(name, runtime))
         return None
 
+    def with_fallbacks(self, name: str) -> list[AgentConfig]:
+        """The agent, its fallback, and that one's in turn. Two agents may name each other."""
+        agents: list[AgentConfig] = []
+        agent = self.agent(name)
+        while agent and agent not in agents:
+            agents.append(agent)
+            agent = self.agent(agent.fallback) if agent.fallback else None
+        return agents
+
     @property
     def agent_names(self) -> list[str]:
         return list(dict.fromkeys([*(agent.name for agent in self.agents), *VENDORS]))

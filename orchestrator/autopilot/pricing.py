@@ -1,4 +1,4 @@
-"""Codex reports no cost, so a budget in dollars alone cannot hold it."""
+"""Codex reports no cost, so a budget in dollars alone cannot hold it unless it is given prices."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,8 @@ class Unpriced(HelixError):
     def __init__(self, role: str, otherwise: str = "") -> None:
         super().__init__(
             f"codex reports no cost, so a budget in dollars alone would never stop it as {role}",
-            "add `card_tokens` or `daily_tokens` to the budget" + (f", or {otherwise}" if otherwise else ""),
+            "give that agent `prices`, or add `card_tokens` or `daily_tokens` to the budget"
+            + (f", or {otherwise}" if otherwise else ""),
         )
 
 
@@ -19,8 +20,11 @@ def refuse_unpriced(config: ProjectConfig, names: Iterable[str], role: str, othe
     budget = config.budget
     if not (budget.card_usd or budget.daily_usd) or budget.card_tokens or budget.daily_tokens:
         return
-    if any(agent and agent.runtime is Runtime.CODEX for agent in map(config.agent, set(names))):
-        raise Unpriced(role, otherwise)
+    for name in dict.fromkeys(names):
+        agents = config.with_fallbacks(name)
+        for agent in agents:
+            if agent.runtime is Runtime.CODEX and agent.prices is None:
+                raise Unpriced(role if agent is agents[0] else f"the fallback of {agents[0].name}", otherwise)
 
 
 def has_agent_gate(config: ProjectConfig) -> bool:

@@ -40,6 +40,7 @@ COMMANDS = {
     "events": "events:events",
     "why": "why:why",
     "report": "why:report",
+    "usage": "usage:usage",
     "replay": "replay:replay",
     "simulate": "simulate:simulate",
     "export": "backup:export",

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from events.config import AgentConfig, Gate, Runtime
 from events.tracking import Terms
-from events.values import Stage
+from events.values import Outage, Stage
 from orchestrator.domain.card import STAGES, Card, Step
 from orchestrator.domain.project import Project
 from orchestrator.domain.queues import Queue, Standing
@@ -32,10 +32,41 @@ def needs_a_worker(project: Project, queue: Queue) -> bool:
 
 
 def agent_of(project: Project, queue: Queue) -> str:
-    """At a gate it is the reviewer: where there are two agents, never the one that did the work."""
+    """The assigned agent, or its fallback during a rate limit. If none can work, the queue waits for it."""
+    assigned = _assigned(project, queue)
+    pause = project.agent_pauses.get(assigned)
+    if pause is None or pause.cause.outage is not Outage.RATE_LIMIT:
+        return assigned
+    in_line = (agent.name for agent in project.config.with_fallbacks(assigned))
+    return next(filter(project.may_run, in_line), assigned)
+
+
+def agent_for(project: Project, card: Card, queue: Queue) -> str:
+    """For a card that may go. A fallback can make the builder the reviewer, if no other agent can work."""
+    agent = agent_of(project, queue)
+    if queue.step in STAGES or agent != card.built_with:
+        return agent
+    builder, reviewer = _builder(project, queue), _assigned(project, queue)
+    if builder == reviewer == agent:
+        return agent
+    others = (*project.config.with_fallbacks(reviewer), *project.config.with_fallbacks(builder))
+    return next(
+        (other.name for other in others if other.name != agent and project.may_run(other.name)), agent
+    )
+
+
+def _usual(project: Project, queue: Queue) -> str:
+    return queue.grip.agent if queue.grip else project.config.agents[0].name
+
+
+def _builder(project: Project, queue: Queue) -> str:
+    return project.agent_name(queue.agent or _usual(project, queue))
+
+
+def _assigned(project: Project, queue: Queue) -> str:
+    """At a gate it is the reviewer: where there are two agents, never the one that does the work."""
     grip, config = queue.grip, project.config
-    usual = grip.agent if grip else config.agents[0].name
-    builder = project.agent_name(queue.agent or usual)
+    usual, builder = _usual(project, queue), _builder(project, queue)
     if queue.step in STAGES:
         return builder
     reviewer = project.agent_name(grip.reviewer if grip else config.approvals.reviewer or usual)

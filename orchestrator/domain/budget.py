@@ -1,4 +1,4 @@
-"""Budgets, which are checked before each launch."""
+"""Budgets, which are checked before each launch and while an agent works."""
 
 from events import cards, projects
 from events.config import Budget
@@ -7,19 +7,29 @@ from events.values import Usage
 from orchestrator.domain.card import Card
 from orchestrator.domain.project import Project
 
-HOUR_MS = 3_600_000
-WINDOW_HOURS = 25
-"""An hour's spending counts until all of that hour is 24 hours old."""
+DAY_MS = 86_400_000
+SLICE_MS = 300_000
+"""What is spent within one slice is kept as one sum at its latest time, which bounds a project's state."""
 
 
 def add_spending(project: Project, usage: Usage, at: int) -> None:
     if not (usage.input_tokens or usage.output_tokens or usage.cost_usd):
         return
     project.usage += usage
-    hour = at // HOUR_MS
-    if hour not in project.spent:
-        project.spent = {h: spent for h, spent in project.spent.items() if h > hour - WINDOW_HOURS}
-    project.spent[hour] = project.spent.get(hour, Usage()) + usage
+    latest = next(reversed(project.spent), None)
+    if latest is not None and latest // SLICE_MS == at // SLICE_MS:
+        usage += project.spent.pop(latest)
+    else:
+        project.spent = _last_day(project, at)
+    project.spent[at] = usage
+
+
+def _last_day(project: Project, now: int) -> dict[int, Usage]:
+    return {at: usage for at, usage in project.spent.items() if at > now - DAY_MS}
+
+
+def _spent_today(project: Project, now: int) -> Usage:
+    return sum(_last_day(project, now).values(), Usage())
 
 
 def _exceeded(usage: Usage, usd: float | None, tokens: int | None) -> str:
@@ -30,8 +40,25 @@ def _exceeded(usage: Usage, usd: float | None, tokens: int | None) -> str:
     return ""
 
 
+def card_overrun(card: Card, budget: Budget, live: Usage) -> str:
+    """Empty while within the budget. `live` is what the log does not hold yet."""
+    return _exceeded(card.usage + live, budget.card_usd, budget.card_tokens)
+
+
+def daily_overrun(project: Project, now: int, live: Usage) -> str:
+    budget = project.config.budget
+    return _exceeded(_spent_today(project, now) + live, budget.daily_usd, budget.daily_tokens)
+
+
+def dollars_left(project: Project, card: Card, now: int) -> float | None:
+    """Under the tighter of the two budgets."""
+    budget = project.config.budget
+    accounts = ((budget.card_usd, card.usage), (budget.daily_usd, _spent_today(project, now)))
+    return min((usd - (spent.cost_usd or 0) for usd, spent in accounts if usd is not None), default=None)
+
+
 def review_card_budget(card: Card, budget: Budget) -> list[Event]:
-    detail = _exceeded(card.usage, budget.card_usd, budget.card_tokens)
+    detail = card_overrun(card, budget, Usage())
     if detail == card.over_budget:
         return []
     return [cards.CardBudgetReached(detail) if detail else cards.CardBudgetRaised()]
@@ -41,10 +68,10 @@ def review_daily_budget(project: Project, now: int) -> list[Event]:
     budget = project.config.budget
     total, renews_at = Usage(), None
     if budget.daily_usd is not None or budget.daily_tokens is not None:
-        for hour in sorted((h for h in project.spent if h > now // HOUR_MS - WINDOW_HOURS), reverse=True):
-            total += project.spent[hour]
+        for at, usage in reversed(_last_day(project, now).items()):
+            total += usage
             if renews_at is None and _exceeded(total, budget.daily_usd, budget.daily_tokens):
-                renews_at = (hour + WINDOW_HOURS) * HOUR_MS
+                renews_at = at + DAY_MS
     if renews_at is None:
         return [projects.DailyBudgetRenewed()] if project.over_budget else []
     reached = projects.DailyBudgetReached(_exceeded(total, budget.daily_usd, budget.daily_tokens), renews_at)

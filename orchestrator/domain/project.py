@@ -47,7 +47,7 @@ class Project(Struct, kw_only=True):
     landing_card: str | None = None
     failed_in_a_row: dict[str, int] = field(default_factory=dict)
     spent: dict[int, Usage] = field(default_factory=dict)
-    """The last day's usage, by the hour."""
+    """The last day's usage by its time, oldest first."""
     usage: Usage = Usage()
 
     @property
@@ -73,6 +73,9 @@ class Project(Struct, kw_only=True):
     def agent_name(self, asked: str) -> str:
         agent = self.config.agent(asked)
         return agent.name if agent else asked
+
+    def may_run(self, agent: str) -> bool:
+        return agent not in self.agent_pauses or self.agent_pauses[agent].trial_due
 
     @property
     def wake_at(self) -> int | None:

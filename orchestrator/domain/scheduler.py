@@ -8,7 +8,7 @@ from msgspec import Struct
 from events import cards, projects
 from events.values import Stage
 from orchestrator.domain import pauses
-from orchestrator.domain.assignment import Tuning, agent_of, needs_a_worker, stage_of, tuning
+from orchestrator.domain.assignment import Tuning, agent_for, needs_a_worker, stage_of, tuning
 from orchestrator.domain.autopilot.steering import steer
 from orchestrator.domain.budget import review_card_budget, review_daily_budget
 from orchestrator.domain.card import STAGES, Card, Step
@@ -88,7 +88,7 @@ def _advance(
         decision.record(card, parked, SCHEDULER, cause)
         return
     room.take(stage)
-    agent = "" if stage is Stage.LAND else agent_of(project, queue)
+    agent = "" if stage is Stage.LAND else agent_for(project, card, queue)
     run_id = decision.new_id("run")
     waited = _waited(decision, project, card, queue)
     attempt = card.attempt if card.step in STAGES else card.failures + 1

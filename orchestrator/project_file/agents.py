@@ -4,7 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
-from events.config import CLAUDE_PROVIDERS, AgentConfig, Prices, Runtime
+from events.config import CLAUDE_PROVIDERS, AgentConfig, Prices, ProjectConfig, Runtime
 from orchestrator.project_file.paths import absolute
 from orchestrator.project_file.problems import Notices, Problem, quoted, suggestion
 from orchestrator.project_file.schema import AgentSection, SpecSection
@@ -22,7 +22,7 @@ _SHELL_SYNTAX = re.compile(r"[|&;<>$`\n]|^\w+=")
 def read_agents(spec: SpecSection, folder: Path, notices: Notices) -> tuple[AgentConfig, ...]:
     """The default one comes first."""
     agents: dict[str, AgentConfig] = {}
-    for section in (spec.agent, *spec.agents) if spec.agent else spec.agents:
+    for section in _sections(spec):
         agent = _agent(section, folder, notices)
         if agent.name in agents:
             raise Problem(
@@ -30,6 +30,24 @@ def read_agents(spec: SpecSection, folder: Path, notices: Notices) -> tuple[Agen
             )
         agents[agent.name] = agent
     return tuple(agents.values())
+
+
+def check_fallbacks(spec: SpecSection, config: ProjectConfig) -> None:
+    for section, agent in zip(_sections(spec), config.agents, strict=False):
+        if not agent.fallback:
+            continue
+        fallback, line = config.agent(agent.fallback), section.line("fallback")
+        others = [name for name in config.agent_names if config.agent(name) != agent]
+        choices = f"use one of: {', '.join(others)}"
+        if fallback is None:
+            hint = suggestion(agent.fallback, others) or choices
+            raise Problem(line, f"there is no agent {quoted(agent.fallback)} to fall back on", hint)
+        if fallback == agent:
+            raise Problem(line, f"agent {quoted(agent.name)} cannot be its own fallback", choices)
+
+
+def _sections(spec: SpecSection) -> tuple[AgentSection, ...]:
+    return (spec.agent, *spec.agents) if spec.agent else spec.agents
 
 
 def _agent(section: AgentSection, folder: Path, notices: Notices) -> AgentConfig:

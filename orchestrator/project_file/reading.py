@@ -11,7 +11,7 @@ from events.errors import HelixError
 from orchestrator.autopilot.pricing import Unpriced, refuse_unpriced
 from orchestrator.domain.bounds import PROJECT_FILE_BYTES
 from orchestrator.domain.drafts import Draft
-from orchestrator.project_file.agents import read_agents
+from orchestrator.project_file.agents import check_fallbacks, read_agents
 from orchestrator.project_file.problems import Notices, Problem, quoted, suggestion
 from orchestrator.project_file.repositories import read_repositories
 from orchestrator.project_file.schema import ApprovalsSection, Document, SpecSection, StartupSection
@@ -37,6 +37,7 @@ def read_project_file(text: str, *, source: str, folder: Path, local_files: bool
         spec = document.spec or SpecSection.read(Mapping(1), notices)
         config = _config(_name(document, spec), spec, folder, notices)
         _check_reviewer(spec, config)
+        check_fallbacks(spec, config)
         for task in (task for task in spec.tasks if task.prompt_file and not local_files):
             raise Problem(task.line("prompt_file"), "this file may not read local files", "use `description`")
         tasks = read_tasks(spec.tasks, config, folder)

@@ -218,7 +218,7 @@ class SpecSection(Section):
     worktree: WorktreeSection | None = None
     """What each worktree gets beside the committed files."""
     budget: BudgetSection | None = None
-    """Limits on spending, checked before each launch of an agent."""
+    """Limits on spending, which hold before each launch of an agent and while it works."""
     agent: AgentSection | None = None
     """The default agent."""
     agents: Many[AgentSection] = ()

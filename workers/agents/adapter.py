@@ -62,7 +62,7 @@ class Adapter(Protocol):
     def conclude(self, launch: Launch, ended: Exit) -> Report: ...
 
     def account(self) -> tuple[Usage, Conversation | None]:
-        """What this process spent, and the conversation as it left it."""
+        """What this process spent, and the conversation as it left it. Also asked while it runs."""
 
     def check(self) -> list[Finding]: ...
 
@@ -89,6 +89,10 @@ def run_variables(launch: Launch) -> dict[str, str]:
 
 def failure(*detail: str) -> Report:
     return Report(outcome=Outcome.FAILED, detail=": ".join(filter(None, map(str.strip, detail))))
+
+
+def cut_short(budget: str) -> Report:
+    return Report(outcome=Outcome.INTERRUPTED, detail=f"Cut short by {budget}")
 
 
 def outage(kind: Outage, cause: str, remedy: str = "", resets_at: int | None = None) -> Report:

@@ -2,7 +2,7 @@
 
 from events.values import Outage, Outcome
 from workers.agents import rendering
-from workers.agents.adapter import Story, failure, outage
+from workers.agents.adapter import Story, cut_short, failure, outage
 from workers.agents.claude_usage import ClaudeMeter
 from workers.agents.interface import Report
 from workers.agents.metering import count
@@ -90,6 +90,8 @@ class ClaudeStream:
         said = result.get("result") or _text_of(result.get("errors")) or result.get("terminal_reason")
         cause = f"claude: {said or result.get('subtype')}"
         status, kind = count(result, "api_error_status"), self._api_error
+        if result.get("subtype") == "error_max_budget_usd":
+            return cut_short("the budget: claude has spent the dollars that were left")
         if result.get("startup_failure_reason") == "sandbox_required_unavailable":
             # The rest of claude's message is advice to switch the sandbox off.
             return outage(Outage.SANDBOX, cause.partition(" · ")[0], SANDBOX_REMEDY)

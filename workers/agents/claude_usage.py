@@ -41,6 +41,11 @@ class ClaudeMeter:
         self._open[message] = fullest(usage, self._open.get(message, usage))
 
 
+def cap_arguments(dollars: float) -> list[str]:
+    """Only claude knows its cost while it works, so it holds itself to the rest. It refuses a cap of 0."""
+    return ["--max-budget-usd", f"{max(dollars, 0) + 1e-9:.9f}"]
+
+
 def saved_total(claude_home: Path, session_id: str) -> Usage | None:
     """Claude saves its running total as it exits, also on SIGTERM, and counts on from it when resumed."""
     total = None

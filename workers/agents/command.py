@@ -4,6 +4,8 @@ import os
 import shutil
 import time
 from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 
 from events.config import AgentConfig
 from events.values import Conversation, Outage, Outcome, Usage
@@ -25,6 +27,7 @@ class Command:
         self._environment = environment
         self._stdout = Tail(_LAST_WORDS_CHARACTERS)
         self._usage = Usage()
+        self._result_file: Path | None = None
 
     def obstacle(self) -> Report | None:
         if self._agent.command:
@@ -34,6 +37,7 @@ class Command:
         )
 
     def invocation(self, launch: Launch) -> Invocation:
+        self._result_file = result_file(launch)
         return Invocation(list(self._agent.command), {**self._environment, **run_variables(launch)})
 
     def read(self, chunk: bytes) -> str:
@@ -47,8 +51,6 @@ class Command:
             result = read_result(result_file(launch))
         except InvalidResult as error:
             return failure(f"The agent {ended.summary}, and {error}", ended.stderr)
-        if spent := result.usage:
-            self._usage = Usage(spent.input_tokens, 0, spent.output_tokens, spent.cost_usd)
         if exited and ended.code == RATE_LIMITED:
             wait = RETRY_AFTER_SECONDS if result.retry_after_seconds is None else result.retry_after_seconds
             return outage(Outage.RATE_LIMIT, cause.detail, resets_at=round((time.time() + wait) * 1000))
@@ -58,6 +60,10 @@ class Command:
         return result.added_to(cause)
 
     def account(self) -> tuple[Usage, Conversation | None]:
+        """A file that is caught half rewritten leaves the last figures standing."""
+        with suppress(InvalidResult):
+            if self._result_file and (spent := read_result(self._result_file).usage):
+                self._usage = Usage(spent.input_tokens, 0, spent.output_tokens, spent.cost_usd)
         return self._usage, None
 
     def check(self) -> list[Finding]:

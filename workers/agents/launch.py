@@ -1,5 +1,6 @@
 """Running an agent, whatever its runtime."""
 
+import threading
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -9,17 +10,20 @@ from msgspec.structs import replace
 from events.config import AgentConfig, Runtime
 from events.values import Conversation, Outage, Outcome, Usage
 from workers.agents import rendering
-from workers.agents.adapter import Adapter, Exit, outage
+from workers.agents.adapter import Adapter, Exit, cut_short, outage
 from workers.agents.claude import Claude
+from workers.agents.claude_usage import cap_arguments
 from workers.agents.codex import Codex
 from workers.agents.command import Command
+from workers.agents.cutoff import Allowance, BudgetWatch
 from workers.agents.interface import Finding, Launch, Report
+from workers.agents.metering import priced
 from workers.agents.placeholders import tidy_worktree
 from workers.agents.records import chunks_of
 from workers.agents.transcript import Transcript
 from workers.processes.supervision import CannotStart, StopSignal, describe, supervise
 from workers.processes.text import printable, shorten
-from workers.processes.watch import Ending, Watch
+from workers.processes.watch import Ending
 
 __all__ = ["check_agent", "command_line", "run_agent", "salvage", "tidy_worktree"]
 
@@ -33,7 +37,9 @@ _ADAPTERS: dict[Runtime, Callable[[AgentConfig, Mapping[str, str], Conversation 
 }
 
 
-def run_agent(launch: Launch, stop: StopSignal, on_started: Callable[[int], None]) -> Report:
+def run_agent(
+    launch: Launch, stop: StopSignal, on_started: Callable[[int], None], allowance: Allowance | None = None
+) -> Report:
     """Returns, or raises, only once none of the agent's processes lives.
 
     `on_started` is called at most once: not at all if the agent cannot start, and not again if a
@@ -45,11 +51,12 @@ def run_agent(launch: Launch, stop: StopSignal, on_started: Callable[[int], None
     if obstacle := _STOPPED if stop.is_set() else adapter.obstacle():
         _note(launch, obstacle.detail)
         return replace(obstacle, conversation=resumed)
-    report = _run_process(adapter, launch, stop, on_started)
+    report = _run_process(adapter, launch, stop, on_started, allowance)
     # A conversation that is gone, damaged or too long fails before the model has said a word.
     if resumed and report.outcome is Outcome.FAILED and not adapter.story.answered:
         _note(launch, f"Conversation {resumed.id} cannot be resumed, so a new one starts")
-        fresh = _run_process(_adapter(launch.agent, launch.environment, None), launch, stop, lambda _: None)
+        adapter = _adapter(launch.agent, launch.environment, None)
+        fresh = _run_process(adapter, launch, stop, lambda _: None, allowance)
         report = replace(fresh, usage=report.usage + fresh.usage, agent_ms=report.agent_ms + fresh.agent_ms)
     return report
 
@@ -86,23 +93,28 @@ def _resumable(agent: AgentConfig, conversation: Conversation | None) -> Convers
 
 def _account(adapter: Adapter, agent: AgentConfig) -> tuple[Usage, Conversation | None]:
     usage, conversation = adapter.account()
-    return usage, conversation and replace(conversation, account=agent.account)
+    return priced(usage, agent.prices), conversation and replace(conversation, account=agent.account)
 
 
 def _run_process(
-    adapter: Adapter, launch: Launch, stop: StopSignal, on_started: Callable[[int], None]
+    adapter: Adapter,
+    launch: Launch,
+    stop: StopSignal,
+    on_started: Callable[[int], None],
+    allowance: Allowance | None,
 ) -> Report:
     try:
-        ended, seconds = _supervise(adapter, launch, stop, on_started)
+        ended, watch = _supervise(adapter, launch, stop, on_started, allowance)
     except CannotStart as error:
         remedy = "Install it, or correct the agent in the project file."
-        report, seconds = outage(Outage.MISSING_CLI, f"Helix {error}", remedy), 0
+        report, seconds = outage(Outage.MISSING_CLI, f"Helix {error}", remedy), 0.0
         _note(launch, report.detail)
     else:
-        # Concluding comes first even after a stop: it reads what a command agent says it has spent.
-        report = adapter.conclude(launch, ended)
-        if ended.ending is Ending.STOPPED:
-            report = _STOPPED
+        seconds = watch.awake_seconds
+        if ended.ending is not Ending.STOPPED:
+            report = adapter.conclude(launch, ended)
+        else:
+            report = _STOPPED if stop.is_set() else cut_short(watch.cut_for)
         if ended.ending is not Ending.EXITED or ended.code != 0:
             _note(launch, f"The agent {ended.summary}")
     finally:
@@ -117,23 +129,38 @@ def _run_process(
 
 
 def _supervise(
-    adapter: Adapter, launch: Launch, stop: StopSignal, on_started: Callable[[int], None]
-) -> tuple[Exit, float]:
-    invocation = adapter.invocation(launch)
+    adapter: Adapter,
+    launch: Launch,
+    stop: StopSignal,
+    on_started: Callable[[int], None],
+    allowance: Allowance | None,
+) -> tuple[Exit, BudgetWatch]:
+    invocation, reading = adapter.invocation(launch), threading.Lock()
+
+    def spent() -> Usage:
+        with reading:
+            return _account(adapter, launch.agent)[0]
+
+    def overrun() -> str:
+        """An agent that has given its verdict spends no more."""
+        return allowance.overrun(spent) if allowance and adapter.story.verdict is None else ""
+
+    dollars = allowance.dollars_left() if allowance and launch.agent.runtime is Runtime.CLAUDE else None
+    cap = [] if dollars is None else cap_arguments(dollars)
     for folder in invocation.folders:
         folder.mkdir(exist_ok=True)
     for path, text in invocation.files.items():
         path.write_text(text, "utf-8")
-    watch = Watch(launch.timeout_seconds, launch.silence_seconds)
+    watch = BudgetWatch(launch.timeout_seconds, launch.silence_seconds, overrun)
     with (
         (launch.run_dir / STREAM).open("wb") as stream,
         (launch.run_dir / LOG).open("a", encoding="utf-8") as log,
     ):
         # On the CLIs' stderr, the complaints about a dead network never end.
         is_command = launch.agent.runtime is Runtime.COMMAND
-        transcript = Transcript(adapter, watch, stream, log, stderr_is_progress=is_command)
+        transcript = Transcript(adapter, reading, watch, stream, log, stderr_is_progress=is_command)
         with supervise(
-            invocation.argv,
+            [*invocation.argv, *cap],
             cwd=launch.worktree,
             environment=invocation.environment,
             stdin=launch.run_dir / PROMPT,
@@ -146,7 +173,7 @@ def _supervise(
             ending = process.wait(watch, stop)
         transcript.finish()
     code = process.exit_code if ending is Ending.EXITED else None
-    return Exit(ending, code, describe(ending, code, watch), transcript.stderr.text), watch.awake_seconds
+    return Exit(ending, code, describe(ending, code, watch), transcript.stderr.text), watch
 
 
 def _note(launch: Launch, text: str) -> None:

@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
+from events.config import Prices
 from events.values import Usage
 
 
@@ -17,6 +20,15 @@ def since(earlier: Usage, total: Usage) -> Usage:
         max(total.output_tokens - earlier.output_tokens, 0),
         cost,
     )
+
+
+def priced(usage: Usage, prices: Prices | None) -> Usage:
+    """A cost that the agent reports itself stands."""
+    if prices is None or usage.cost_usd is not None or not usage.tokens:
+        return usage
+    fresh = max(usage.input_tokens - usage.cached_tokens, 0)
+    cost = fresh * prices.input + usage.cached_tokens * prices.cached + usage.output_tokens * prices.output
+    return replace(usage, cost_usd=round(cost / 1_000_000, 9))
 
 
 def fullest(*accounts: Usage) -> Usage:

@@ -1,5 +1,6 @@
 """Where an agent's output goes as it arrives: the raw stream, the readable log and the silence limit."""
 
+import threading
 from typing import BinaryIO, TextIO
 
 from workers.agents.adapter import Adapter
@@ -10,11 +11,21 @@ _STDERR_CHARACTERS = 2000
 
 
 class Transcript:
+    """`reading` is held while the adapter takes in output, since another thread asks what it has spent."""
+
     def __init__(
-        self, adapter: Adapter, watch: Watch, stream: BinaryIO, log: TextIO, *, stderr_is_progress: bool
+        self,
+        adapter: Adapter,
+        reading: threading.Lock,
+        watch: Watch,
+        stream: BinaryIO,
+        log: TextIO,
+        *,
+        stderr_is_progress: bool,
     ) -> None:
         self.stderr = Tail(_STDERR_CHARACTERS)
         self._adapter = adapter
+        self._reading = reading
         self._watch = watch
         self._stream = stream
         self._log = log
@@ -26,7 +37,8 @@ class Transcript:
         self._stream.flush()
         story = self._adapter.story
         steps = story.steps
-        self._show(self._adapter.read(chunk))
+        with self._reading:
+            self._show(self._adapter.read(chunk))
         if story.steps > steps:
             self._watch.note_progress(finished=story.verdict is not None)
 

@@ -21,6 +21,7 @@ from orchestrator.git.worktree import LeftOut, Opened, Work, Worktree
 from workers.agents.interface import Launch, Report
 from workers.agents.launch import run_agent
 from workers.jobs import spec_files
+from workers.jobs.allowance import RunAllowance
 from workers.jobs.attachments import copy_attachments
 from workers.jobs.clearing import clear_worktree
 from workers.jobs.context import Job, Stopped
@@ -54,6 +55,7 @@ class AgentJob(ABC):
         self.job = job
         self.spec_dir = job.engine.home.spec_dir(job.card.id)
         self._report: Report | None = None
+        self._allowance = RunAllowance(job)
 
     @abstractmethod
     def perform(self) -> Ending: ...
@@ -148,6 +150,7 @@ class AgentJob(ABC):
             launch,
             job.stop,
             lambda pid: self.note(cards.AgentLaunched(job.run.id, pid, bench.branch), *notices),
+            self._allowance,
         )
         return self._report
 
@@ -155,7 +158,10 @@ class AgentJob(ABC):
         if report.outcome is Outcome.STOPPED:
             raise Stopped
         ended = cards.RunEnded(self.job.run.id, report.outcome, report.detail, report.outage)
-        return Ending(ended, resets_at=report.resets_at)
+        cut_short = report.outcome is Outcome.INTERRUPTED and not report.outage
+        return Ending(
+            ended, resets_at=report.resets_at, wait_ms=self._allowance.wait_ms if cut_short else None
+        )
 
     def submitted(self, works: Sequence[Work], message: str) -> cards.WorkSubmitted:
         """`works` are in the order of the places, and may stop short of the last."""

@@ -1,5 +1,6 @@
 from events.config import Budget
-from orchestrator.domain.budget import review_card_budget
+from events.values import Usage
+from orchestrator.domain.budget import DAY_MS, add_spending, dollars_left, review_card_budget
 from tests.orchestrator.domain.story import AUTO, Story
 
 
@@ -36,5 +37,22 @@ def test_the_daily_budget_renews_when_enough_of_the_spending_is_a_day_old():
     story.wait(14 * 3600 - 1)
     assert story.reason("c").startswith("Waiting for the daily budget (120 of 100 tokens)")
 
-    story.wait(3601)
+    story.wait(1)
     assert story.running() == ["c"]
+
+
+def test_a_busy_day_is_kept_in_bounded_state_and_at_most_minutes_too_long():
+    project, minute = Story().board.project("p"), 60_000
+    for at in range(0, 3 * DAY_MS, minute):
+        add_spending(project, Usage(1), at)
+
+    assert len(project.spent) <= 289
+    assert 24 * 60 <= sum(usage.tokens for usage in project.spent.values()) <= 24 * 60 + 10
+
+
+def test_the_dollars_left_are_those_of_the_tighter_budget():
+    story = Story(budget=Budget(card_usd=5, daily_usd=6))
+    story.add("a", "b")
+    story.succeed("a", usd=4.0)
+
+    assert [dollars_left(story.board.project("p"), story[name], story.now) for name in "ab"] == [1, 2]

@@ -1,0 +1,58 @@
+"""`helix usage`."""
+
+import click
+
+from orchestrator.cli.board_text import Json
+from orchestrator.cli.client import call, call_for_json
+from orchestrator.cli.moments import Moment
+from orchestrator.cli.options import json_option, project_option
+from orchestrator.cli.output import one_line, show, show_json
+
+LABEL_CHARACTERS = 48
+_COUNTS = {"RUNS": "runs", "INPUT": "input_tokens", "CACHED": "cached_tokens", "OUTPUT": "output_tokens"}
+
+
+@click.command()
+@click.option(
+    "--by",
+    type=click.Choice(["card", "stage", "agent", "day"], case_sensitive=False),
+    default="card",
+    show_default=True,
+    help="What each row stands for. Days are in UTC.",
+)
+@click.option("--since", type=Moment(), help='After this position, or from this time, such as "24h".')
+@project_option
+@json_option
+def usage(by: str, since: dict[str, int] | None, project: str | None, as_json: bool) -> None:
+    """Add up the tokens and dollars of finished runs."""
+    if as_json:
+        show_json(call_for_json("spending.usage", by=by, since=since, project=project))
+    else:
+        show(_table(call("spending.usage", by=by, since=since, project=project)))
+
+
+def _table(page: Json) -> str:
+    by, total = page["by"], page["total"]
+    if not page["rows"]:
+        return "No run of an agent has ended in that time."
+    rows = [
+        [by.upper(), *_COUNTS, "COST"],
+        *([_label(row, by), *_figures(row)] for row in page["rows"]),
+        ["Total", *_figures(total)],
+    ]
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    lines = ["  ".join([label.ljust(first), *map(str.rjust, cells, widths)]) for label, *cells in rows]
+    if unpriced := total["unpriced_tokens"]:
+        lines += ["", f"{unpriced:,} tokens have no cost: their agent reported none, and had no `prices`."]
+    return "\n".join(lines)
+
+
+def _label(row: Json, by: str) -> str:
+    text = one_line(f"#{row['number']} {row['name']}" if by == "card" else row[by])
+    return text if len(text) <= LABEL_CHARACTERS else text[: LABEL_CHARACTERS - 1] + "…"
+
+
+def _figures(row: Json) -> list[str]:
+    at_least = "≥ " if row["unpriced_tokens"] else ""
+    cost = "unknown" if row["cost_usd"] is None else f"{at_least}${row['cost_usd']:,.4f}"
+    return [*(f"{row[key]:,}" for key in _COUNTS.values()), cost]
