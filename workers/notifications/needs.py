@@ -5,14 +5,15 @@ import re
 from msgspec import Struct
 
 from orchestrator.domain.assignment import agent_of
-from orchestrator.domain.card import Card
+from orchestrator.domain.card import Card, Hold
 from orchestrator.domain.queues import queue_of
 from orchestrator.domain.remedies import remedy_for
 from orchestrator.domain.waits import Cause, Wait
 from orchestrator.operations.why import Inquiry
 from workers.processes.text import printable
 
-_NO_NEWS = {Cause.NOT_STARTED, Cause.HELD, Cause.ARCHIVED}
+_QUIET_CAUSES = {Cause.NOT_STARTED, Cause.ARCHIVED}
+_QUIET_HOLDS = {None, Hold.STOPPED, Hold.MOVED, Hold.PROPOSED, Hold.INELIGIBLE, Hold.CHILDLESS}
 """A person left the card so, or has yet to take it up."""
 _MENTION_OR_LINK = re.compile(r"(?<!\w)@(?=\w)|<(?=[!@#]|\w+:)|\](?=\()")
 
@@ -30,7 +31,9 @@ def daily_budget_of(project_id: str) -> str:
 
 def need_of(inquiry: Inquiry, card: Card) -> Need | None:
     wait = inquiry.wait(card)
-    if wait is None or wait.cause in _NO_NEWS or not remedy_for(card, wait.cause).needs_a_person:
+    if wait is None or not remedy_for(card, wait.cause).needs_a_person:
+        return None
+    if wait.cause in _QUIET_CAUSES or (wait.cause is Cause.HELD and card.hold in _QUIET_HOLDS):
         return None
     project, queue = inquiry.board.project(card.project_id), queue_of(card)
     if queue is None or wait.cause is Cause.GATE:
@@ -48,9 +51,10 @@ def need_of(inquiry: Inquiry, card: Card) -> Need | None:
 
 
 def _occasion(card: Card, wait: Wait) -> str:
-    """A landing that is tried again and meets the same obstacle is the same occasion."""
-    failed_at = card.since if card.failed else ""
-    return f"{card.step:d} {card.phase.started_at} {card.phase.attempts} {failed_at} {wait.text}"
+    """Neither a landing that meets the same obstacle again nor a reworded reason is a new one."""
+    halted_at = card.since if card.failed or card.hold else ""
+    what = wait.text if card.blocked or card.over_budget else wait.cause
+    return f"{card.step:d} {card.phase.started_at} {card.phase.attempts} {halted_at} {what}"
 
 
 def message_on(inquiry: Inquiry, card: Card) -> tuple[str, str]:
