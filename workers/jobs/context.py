@@ -13,11 +13,10 @@ from events.errors import HelixError
 from events.event import Event
 from events.tracking import Terms
 from events.values import Outcome, Stage
-from orchestrator.domain.card import Card, Run
+from orchestrator.domain.card import Card, Lane, Run
 from orchestrator.domain.pauses import pause_project
 from orchestrator.domain.project import Project
 from orchestrator.domain.runs import Ending
-from orchestrator.domain.status import Lane
 from orchestrator.git.copying import CannotCopy
 from orchestrator.git.places import Place, places_of
 from orchestrator.git.repository import Repository
