@@ -140,6 +140,10 @@ class Inquiry:
             return Remedy(
                 "That was at the last try. Commit, stash or move what is in the way, then:", SERVE.command
             )
+        red = (holder for holder in holders if holder.blocked and holder.blocked.red)
+        if wait and wait.cause is Cause.LANDING_LANE and (stuck := next(red, None)):
+            advice = f"#{stuck.number} holds the lane, and waits for a red base. If this card mends that:"
+            return Remedy(advice, remedy.command)
         if remedy.needs_a_person or card.done:
             return remedy
         if self.no_service and not (card.grip and self.trouble is AUTOPILOT_ONLY):

@@ -243,7 +243,7 @@ def test_a_bad_option_builds_nothing(site, trip, arguments, variables, code):
 
 
 def test_a_red_gate_costs_attempts_and_moves_no_branch(site, trip):
-    (card,) = trip.cards("a", verify="false")
+    (card,) = trip.cards("a", verify="! ls a.txt")
     tip = site.git("rev-parse", "main")
     assert "1 attempted, 0 completed, 1 skipped" in trip.run()
     assert site.git("rev-parse", "main") == tip

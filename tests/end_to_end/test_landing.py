@@ -15,7 +15,7 @@ def at_the_gate_again(site, name):
 def test_a_red_verify_sends_the_work_back_and_the_repair_meets_the_gate_again(site):
     site.script("a", "implement", '[ "$HELIX_ATTEMPT" = 1 ] && echo bad > a.txt || echo good > a.txt')
     site.serve()
-    site.apply(quick("a"), approvals=GATED, verify="cat a.txt user.txt; grep -q good a.txt")
+    site.apply(quick("a"), approvals=GATED, verify="! cat a.txt user.txt || grep -q good a.txt")
     site.until("a", "implementation_review")
     site.commit({"user.txt": "by the user\n"})
     approve(site, "a")
@@ -30,8 +30,12 @@ def test_a_red_verify_sends_the_work_back_and_the_repair_meets_the_gate_again(si
 
 def test_a_card_that_never_passes_fails_after_four_repairs_and_the_rest_land(site):
     site.serve()
-    site.apply(quick("bad"), quick("good"), verify="! ls bad.txt")
-    assert "after 4 repairs" in site.until("bad", "implementation_failed")["metadata"]["error"]
+    site.apply(quick("bad"), quick("good"), approvals=GATED, verify="! ls bad.txt rule.txt")
+    site.until("bad", "implementation_review")
+    site.commit({"rule.txt": "no bad.txt"})
+    approve(site, "bad")
+    approve(site, "good")
+    assert "bad.txt" in site.until("bad", "implementation_failed")["metadata"]["error"]
     assert site.attempts("bad", "implement") == [1, 2, 3, 4, 5]
     assert [site.until("good", "done")["id"]] == site.landed()
 

@@ -136,7 +136,10 @@ def test_a_red_base_costs_no_attempt_and_a_card_that_mends_it_lands(site):
     site.until("a", reason="main is already red")
     why = site.json("why", 1, "--json")
     assert "Mend the base" in why["advice"] and why["next_step"] == f"helix spectask start {why['id']}"
-    site.apply(quick("a"), quick("mend"), verify="test -e mend.txt")
+    site.apply(quick("a"), quick("mend"), verify="test -e mend.txt", limits={"landing": 1})
+    why = site.json("why", 2, "--json")
+    assert "red base" in why["advice"]
+    site.helix(*why["next_step"].split()[1:])
     site.drained()
     assert site.landed() == ids(site, ["mend", "a"]) and site.attempts("a", "implement") == [1]
 

@@ -25,6 +25,7 @@ from orchestrator.operations import configuring, runs
 from orchestrator.operations.engine import Engine
 from orchestrator.projections import queries
 from orchestrator.settings import Settings
+from tests.simulation.riding import with_riders
 from tests.simulation.world import AGENTS, RESULTS
 
 PERSON = "user:tester"
@@ -212,7 +213,7 @@ class Skies:
             runs.claim(self.engine, card_id, run_id, "worker")
             with self.engine.read() as board:
                 card = board.card(card_id)
-            runs.finish(self.engine, card_id, self._some_ending(card))
+            runs.finish(self.engine, card_id, with_riders(self.engine, card_id, self._some_ending(card)))
 
     def _some_ending(self, card):
         stage, choose = card.run.stage, self.random.choice

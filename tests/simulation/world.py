@@ -35,6 +35,7 @@ from orchestrator.projections import queries, rebuild, tables
 from orchestrator.projections.board import SqlBoard
 from orchestrator.settings import Settings
 from tests.simulation.oracle import GATES, HOUR, Oracle
+from tests.simulation.riding import with_riders
 from workers.chores.requeue import Requeue
 from workers.chores.timers import wake_when_due
 
@@ -259,6 +260,9 @@ class World:
         self.ended.append((card_id, run_id))
         proposals = [Draft(f"Idea {run_id}")] if self.failure_rate and self.chance(0.02) else []
         ending = replace(self._some_ending(self.oracle.runs[run_id]), proposals=tuple(proposals))
+        ending = with_riders(self.engine, card_id, ending)
+        if ending.rides:
+            assert set(self._observe()) == {"LandingPrepared"}
         runs.finish(self.engine, card_id, ending)
         assert self._observe()[0] == "RunEnded"
 

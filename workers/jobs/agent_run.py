@@ -9,7 +9,6 @@ from events.values import Outcome, Stage
 from orchestrator.domain.naming import folder_name
 from orchestrator.domain.runs import Ending
 from orchestrator.domain.waits import first_line
-from orchestrator.git import remotes
 from orchestrator.git.places import Place, parts_of
 from orchestrator.git.process import GitError
 from orchestrator.git.specs import store_spec
@@ -24,8 +23,6 @@ from workers.jobs.verify import verify
 class AgentRun(AgentJob):
     def perform(self) -> Ending:
         job = self.job
-        for place in job.places:
-            remotes.refresh(place)
         if refusal := check_base(job):
             return job.ending(Outcome.INTERRUPTED, refusal)
         with self.in_worktree() as (_, bench):
