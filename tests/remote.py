@@ -10,7 +10,7 @@ class Remote:
     def __init__(self, site, hosted=None):
         """With no `hosted` repository of a forge, it is a bare one reached by `file://`."""
         self.site, self.hosted = site, hosted
-        site.environment["HELIX_PULL_POLL"] = "0.2"
+        site.environment["HELIX_PULL_POLL"] = "0.3"
         if hosted:
             self.url = hosted.url
             site.environment |= hosted.environment
@@ -31,8 +31,12 @@ class Remote:
             self.site.environment = plain
 
     def apply(self, *tasks, **spec):
-        path = self.site.project_file(*tasks, **{"repository": {"url": self.url}} | spec)
-        return self.site.helix("apply", "-f", path)
+        spec = {"repository": {"url": self.url}} | spec
+        if self.hosted and not self.site.service:
+            # The token is in the site's environment, and not in this process's.
+            self.site.helix("apply", "-f", self.site.project_file(*tasks, **spec))
+        else:
+            self.site.apply(*tasks, **spec)
 
     def fetch(self):
         self.git("fetch", "--prune", "origin")
@@ -59,5 +63,5 @@ class Remote:
 
     def proposed(self, name, times=1):
         """The card's branch, once the card has come to wait for its merge that many times."""
-        eventually(lambda: len(self.site.history(name, "WorkProposed")) >= times, 30)
+        eventually(lambda: len(self.site.history(name, "WorkProposed")) >= times, every=0.1)
         return self.site.history(name, "PullRequestChanged")[-1]["pull"]["branch"]
