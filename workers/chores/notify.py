@@ -54,10 +54,6 @@ class Notify:
             kept = load_outbox(self._path)
             if kept and _is_of_this_log(board, kept):
                 self._outbox = kept
-                ids = {destination.id for destination in self._destinations}
-                for message in kept.messages.values():
-                    # A URL that was corrected takes over what the wrong one was owed.
-                    message.owed = [one for one in message.owed if one in ids] or sorted(ids)
                 return
             self._outbox = Outbox(*log.head(board.db))
             unfinished = [status for status in Status if status is not Status.DONE]
@@ -93,8 +89,7 @@ class Notify:
                 self._forget(card.id)
             elif (need := need_of(inquiry, card)) and outbox.told.get(need.subject) != need.occasion:
                 if not quietly:
-                    owed = [destination.id for destination in self._destinations]
-                    outbox.messages[need.subject] = Message(*message_on(inquiry, card), owed)
+                    outbox.messages[need.subject] = Message(*message_on(inquiry, card))
                 outbox.told[need.subject] = need.occasion
 
     def _forget(self, subject: str) -> None:
@@ -109,7 +104,7 @@ class Notify:
         for subject, message in list(messages.items()):
             if self._engine.live.closing:
                 return
-            if destination.id not in message.owed:
+            if destination.id in message.taken_by:
                 continue
             if not destination.send(message.title, message.body):
                 # To the back, so that one message that is always refused holds up no other.
@@ -122,8 +117,8 @@ class Notify:
                 return
             waited = 0
             self._retries.pop(destination.id, None)
-            message.owed.remove(destination.id)
-            if not message.owed:
+            message.taken_by.add(destination.id)
+            if all(each.id in message.taken_by for each in self._destinations):
                 del messages[subject]
             self._outbox.save(self._path)
 

@@ -15,8 +15,8 @@ from orchestrator.git.disk import flush_folder
 class Message(Struct):
     title: str
     body: str
-    owed: list[str]
-    """The ids of the destinations that have not taken it yet."""
+    taken_by: set[str] = field(default_factory=set)
+    """Any other destination is owed it, so a URL that is corrected gets what the wrong one missed."""
 
 
 class Outbox(Struct):
