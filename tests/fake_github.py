@@ -1,6 +1,6 @@
 """A loopback GitHub Enterprise: the REST routes that Helix uses, and git's smart HTTP over real repositories.
 
-Routes, fields and status codes follow GitHub's published description of API version 2022-11-28.
+It imitates API version 2022-11-28, and has not been validated against GitHub's OpenAPI file.
 `tests/gitea_server.py` has the same methods.
 """
 

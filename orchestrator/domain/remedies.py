@@ -20,7 +20,7 @@ BY_ITSELF = Remedy("It moves by itself.", needs_a_person=False)
 def remedy_for(card: Card, cause: Cause) -> Remedy:
     start, resume = f"helix spectask start {card.id}", f"helix resume --project {card.project_id}"
     match cause:
-        case Cause.CHECKOUT if card.blocked and card.blocked.red:
+        case Cause.RED_BASE:
             advice = (
                 f"Read `helix logs {card.number}`. Mend the base, by hand or with a card started with --now, "
                 "or change `verify`: it then lands by itself. If the cause lay outside the repository:"
@@ -65,6 +65,8 @@ def remedy_for(card: Card, cause: Cause) -> Remedy:
             return Remedy("Raise `budget` in the project file, and apply it again.")
         case Cause.CHECKOUT:
             return Remedy("Commit, stash or move what is in the way. It then lands by itself.")
+        case Cause.PULL_REQUEST:
+            return Remedy("Review and merge it there, unless `auto_merge` does. The card is then done.")
         case Cause.CONFIGURATION:
             return Remedy("Add what is missing to the project file, and apply it again.")
     return BY_ITSELF

@@ -28,6 +28,7 @@ class Cause(StrEnum):
     BUDGET = "budget"
     LANDING_TURN = "landing_turn"
     CHECKOUT = "checkout"
+    RED_BASE = "red_base"
     PULL_REQUEST = "pull_request"
     CONFIGURATION = "configuration"
     HELD = "held"
@@ -167,7 +168,8 @@ def wait_of(
         )
         return Wait(Cause.PULL_REQUEST, f"Waiting for the merge of {awaited}")
     if card.blocked:
-        return Wait(Cause.CHECKOUT, f"Waiting for a landing: {card.blocked.detail}")
+        cause = Cause.RED_BASE if card.blocked.red else Cause.CHECKOUT
+        return Wait(cause, f"Waiting for a landing: {card.blocked.detail}")
     return Wait(Cause.BUDGET, f"Waiting for a larger card budget: it has used {card.over_budget}")
 
 

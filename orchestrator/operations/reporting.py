@@ -28,12 +28,14 @@ WORST_FIRST = (
     Cause.BUDGET,
     Cause.FAILED,
     Cause.ARCHIVED,
+    Cause.RED_BASE,
     Cause.CHECKOUT,
     Cause.GATE,
+    Cause.PULL_REQUEST,
     Cause.HELD,
     Cause.NOT_STARTED,
 )
-_ONE_CARD = (Cause.FAILED, Cause.CHECKOUT, Cause.GATE, Cause.HELD)
+_ONE_CARD = (Cause.FAILED, Cause.RED_BASE, Cause.CHECKOUT, Cause.GATE, Cause.PULL_REQUEST, Cause.HELD)
 _OPEN = [status for status in Status if status is not Status.DONE]
 MOST_COUNTED = 1000
 

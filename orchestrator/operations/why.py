@@ -134,9 +134,9 @@ class Inquiry:
 
     def _remedy(self, card: Card, wait: Wait | None, holders: list[Card], place: int | None) -> Remedy:
         remedy = remedy_for(card, wait.cause) if wait else BY_ITSELF
+        if wait and wait.cause is Cause.RED_BASE and self.no_service:
+            return Remedy("That was at the last try. Mend the base or `verify`, then:", SERVE.command)
         if wait and wait.cause is Cause.CHECKOUT and self.no_service:
-            if card.blocked and card.blocked.red:
-                return Remedy("That was at the last try. Mend the base or `verify`, then:", SERVE.command)
             return Remedy(
                 "That was at the last try. Commit, stash or move what is in the way, then:", SERVE.command
             )

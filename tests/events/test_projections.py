@@ -29,7 +29,7 @@ def write_spec(call):
     card = cards.create(call, Draft("a"), "prj", start=True)
     run_id = card["run"]["id"]
     runs.claim(call.engine, card["id"], run_id, "worker")
-    ended = facts.RunEnded(run_id, Outcome.SUCCEEDED, usage=Usage(100, cost_usd=1))
+    ended = facts.RunEnded(run_id, Outcome.SUCCEEDED, usage=Usage(100, cost_usd=1.0))
     runs.finish(call.engine, card["id"], Ending(ended, facts.SpecWritten(Spec("r", "d", "t"))))
     return card["id"]
 

@@ -21,7 +21,7 @@ from orchestrator.git import remotes
 from orchestrator.git.wire import RemoteError
 from orchestrator.operations import runs
 from orchestrator.operations.engine import Engine
-from workers.jobs.context import Job, Stopped
+from workers.jobs.context import Job, Paused, Stopped
 from workers.jobs.landing import land
 from workers.jobs.proposing import bring_in_pushed_commits, propose
 from workers.jobs.stages import agent_job_for
@@ -87,6 +87,8 @@ def _attempt(job: Job, work: Callable[[], Ending]) -> Ending:
         job.folder.mkdir(parents=True, exist_ok=True)
         _catch_up(job)
         ending = work()
+    except Paused as why:
+        return job.ending(Outcome.INTERRUPTED, str(why))
     except Stopped:
         # If it was a person who stopped the card, the log knows, and records that instead.
         return job.ending(Outcome.INTERRUPTED, "The service stopped during the run")

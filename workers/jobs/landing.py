@@ -82,7 +82,7 @@ class _Landing:
         own = batch.link(job.places, job.card, tips, landed)
         if isinstance(own, batch.Clash):
             files = ", ".join(own.conflict.files[:20])
-            return _sent_back(job, f"It conflicts with {own.place.label} in {files}", own.conflict.detail)
+            return sent_back(job, f"It conflicts with {own.place.label} in {files}", own.conflict.detail)
         if not own.moving:
             if not landed:
                 job.note(cards.NoticePosted(f"{self.bases} already had all of this card's changes"))
@@ -104,7 +104,7 @@ class _Landing:
         half_landed = any(part.moves and place not in own.moving for place, part in own.parts.items())
         if half_landed or not (base := verify(job, *tips)).problem:
             problem = f"On the result of merging it into {self.bases}, {result.problem}"
-            return _sent_back(job, problem, result.output)
+            return sent_back(job, problem, result.output)
         detail = (
             f"{self.bases} is already red at {tips[0][:12]} ({base.problem}), and this card does not mend it"
         )
@@ -150,5 +150,5 @@ def _blocked(job: Job, place: Place, candidate: landing.Candidate, detail: str) 
     return job.ending(Outcome.REFUSED, detail, blocked)
 
 
-def _sent_back(job: Job, problem: str, output: str) -> Ending:
+def sent_back(job: Job, problem: str, output: str) -> Ending:
     return job.ending(Outcome.REFUSED, problem, cards.LandingRejected(problem, output[-8000:]))

@@ -14,12 +14,11 @@ from orchestrator.git.landing import AlreadyThere, Candidate, Conflict
 from orchestrator.git.places import Place, parts_of
 from orchestrator.git.refs import free_branch
 from workers.jobs.context import Job
+from workers.jobs.landing import sent_back
 from workers.jobs.verify import Verified, verify
 from workers.pulls.looking import TO_BE_MERGED, part_of, state_of
 from workers.pulls.text import card_body
 from workers.pulls.withdrawing import withdraw
-
-MOST_OUTPUT = 8000
 
 
 def propose(job: Job) -> Ending:
@@ -47,7 +46,7 @@ def propose(job: Job) -> Ending:
         match proposals.prepare(place.repository, tip, work, pull, head, message, card.id):
             case Conflict(files, detail):
                 rivals = place.label + (f", or with what was pushed to {pull.branch}," if head else "")
-                return _sent_back(job, f"It conflicts with {rivals} in {', '.join(files[:20])}", detail)
+                return sent_back(job, f"It conflicts with {rivals} in {', '.join(files[:20])}", detail)
             case AlreadyThere():
                 _close_needless(job, place, pull, work, tip)
             case Candidate() as candidate:
@@ -128,11 +127,7 @@ def _red(job: Job, result: Verified) -> Ending:
     bases = " and ".join(place.label for place in job.places)
     tips = tuple(place.repository.tip(place.base) for place in job.places)
     if not (base := verify(job, *tips)).problem:
-        return _sent_back(job, f"On the result of merging it into {bases}, {result.problem}", result.output)
+        return sent_back(job, f"On the result of merging it into {bases}, {result.problem}", result.output)
     detail = f"{bases} is already red at {tips[0][:12]} ({base.problem}), and this card does not mend it"
     red = cards.RedBase(tips, job.project.updated_at)
     return job.ending(Outcome.REFUSED, detail, cards.LandingBlocked(detail, tips[0], tips[0], red=red))
-
-
-def _sent_back(job: Job, problem: str, output: str) -> Ending:
-    return job.ending(Outcome.REFUSED, problem, cards.LandingRejected(problem, output[-MOST_OUTPUT:]))
