@@ -5,6 +5,10 @@ from typing import Literal
 from events.event import Event
 from events.values import Value
 
+CHECKS_DUE = "its checks are to report"
+CHECKS_RUNNING = "its checks are running"
+MERGING = "its checks have passed, and `auto_merge` takes it"
+
 
 class PullRequest(Value, frozen=True):
     """A card's branch on one remote. `number` is 0 until it is opened, and where the forge is not known."""
@@ -20,6 +24,9 @@ class PullRequest(Value, frozen=True):
     pushed: str = ""
     """The last head that passed `verify`, with the base at `parent`."""
     parent: str = ""
+    earlier_work: str = ""
+    earlier_pushed: str = ""
+    """What `work` and `pushed` were before the last update, which a merge may have missed."""
     head: str = ""
     merge_commit: str = ""
     checks: str = ""
@@ -30,6 +37,10 @@ class PullRequest(Value, frozen=True):
     """The comments that have gone to the agent."""
     detail: str = ""
     """What it waits for."""
+
+    @property
+    def needs_a_person(self) -> bool:
+        return self.state == "open" and self.detail not in (CHECKS_DUE, CHECKS_RUNNING, MERGING)
 
     @property
     def label(self) -> str:

@@ -65,8 +65,8 @@ def remedy_for(card: Card, cause: Cause) -> Remedy:
             return Remedy("Raise `budget` in the project file, and apply it again.")
         case Cause.CHECKOUT:
             return Remedy("Commit, stash or move what is in the way. It then lands by itself.")
-        case Cause.PULL_REQUEST:
-            return Remedy("Review and merge it there, unless `auto_merge` does. The card is then done.")
+        case Cause.PULL_REQUEST if not card.pulls or any(pull.needs_a_person for pull in card.pulls):
+            return Remedy("Review and merge it there. The card is then done.")
         case Cause.CONFIGURATION:
             return Remedy("Add what is missing to the project file, and apply it again.")
     return BY_ITSELF

@@ -12,6 +12,7 @@ from orchestrator.git.proposals import merged_as
 from orchestrator.git.refs import branches, set_ref
 from orchestrator.git.repository import branch_ref
 
+COMMITS_COMPARED = 100
 AFRESH = "Begin afresh from the base"
 """The subject of a merge below which the base has everything, though by other commits."""
 
@@ -34,6 +35,11 @@ def _with_base(place: Place, tip: str, base: str, *, published: bool) -> str:
         return base
     if repository.is_ancestor(base, tip):
         return tip
+    # If the base took only the branch's earlier commits, the later ones stay, even one that undoes them.
+    own = repository.git("rev-list", "--first-parent", f"-{COMMITS_COMPARED}", f"{base}..{tip}").text.split()
+    taken = next((commit for commit in own if merged_as(repository, commit, base)), tip)
+    if taken != tip and (rest := merge(repository, tip, base, taken)).clean:
+        return make_commit(repository, rest.tree, (tip, base), f"Merge {place.follows}\n")
     if repository.tree_of(tip) == repository.tree_of(repository.merge_base(tip, base) or base) or merged_as(
         repository, tip, base
     ):

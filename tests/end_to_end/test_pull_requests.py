@@ -170,3 +170,51 @@ def test_an_integration_branch_has_one_pull_request_and_another_after_its_merge(
     eventually(lambda: states(github) == ["closed", "open"])
     body = github.hosted.pulls()[1]["body"]
     assert site.card("c")["id"] in body and ids[0] not in body
+
+
+def proposed(site, name, times=1):
+    eventually(lambda: len(site.history(name, "WorkProposed")) >= times)
+
+
+@pytest.mark.parametrize("moment", ["the repair", "the last verify"])
+def test_a_repair_that_only_deletes_survives_a_merge_that_comes_before_it(site, github, moment):
+    held = f"touch {site.scripts}/held; until [ -e {site.scripts}/go ]; do sleep 0.02; done"
+    late = moment == "the last verify"
+    site.script("a", "implement", "echo x > feature.txt; echo x > debug.txt")
+    github.apply(quick("a"), verify=f"if [ -e other -a ! -e debug.txt ]; then {held}; fi" if late else "true")
+    site.serve()
+    proposed(site, "a")
+    repairing = "touch $SCRIPTS/repairing; until [ -e $SCRIPTS/moved ]; do sleep 0.02; done"
+    site.script("a", "implement", f"rm debug.txt; {repairing if late else held}")
+    github.hosted.comment(1, "Delete debug.txt")
+    if late:
+        eventually((site.scripts / "repairing").exists)
+        github.push("main", {"other": "x"})
+        (site.scripts / "moved").touch()
+    eventually((site.scripts / "held").exists)
+    github.hosted.merge(1)
+    (site.scripts / "go").touch()
+
+    eventually(lambda: len(states(github)) == 2)
+    github.hosted.merge(2)
+    site.until("a", "done")
+    assert "feature.txt" in github.files("main") and "debug.txt" not in github.files("main")
+
+
+def test_a_revert_undoes_every_commit_of_a_rebased_pull_request(site, github):
+    site.script("a", "implement", "echo x > file$HELIX_ATTEMPT")
+    github.apply(quick("a"))
+    site.serve()
+    proposed(site, "a")
+    before = github.files("main")
+    github.hosted.comment(1, "One more")
+    proposed(site, "a", 2)
+    github.hosted.merge(1, "rebase")
+    site.until("a", "done")
+    assert len(github.files("main")) == len(before) + 2
+
+    site.act("revert", "a")
+    proposed(site, 'Revert #1 "a"')
+    github.hosted.merge(2)
+    site.drained()
+    assert github.files("main") == before

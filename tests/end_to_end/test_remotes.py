@@ -90,3 +90,21 @@ def test_work_that_fails_verify_with_the_base_is_repaired_before_it_is_pushed(si
     branch = remote.proposed("a")
     assert remote.files(branch) == ["README.md", "a.txt", "other.txt"]
     assert remote.git("rev-list", "--count", f"origin/main..origin/{branch}") == "1"
+
+
+def test_an_integration_branch_keeps_a_revert_of_what_the_base_then_takes(site):
+    remote, branch = Remote(site), "helix-integration/main"
+    remote.apply(quick("a"), landing="integration")
+    site.serve()
+    site.until("a", "done")
+    taken = remote.tip(branch)
+    remote.git("switch", "--detach", "origin/main")
+    remote.git("merge", "--squash", taken)
+    remote.git("commit", "--message", "Squashed")
+    site.act("revert", "a")
+    site.drained()
+    reverted = remote.tip(branch)
+
+    remote.git("push", "origin", "HEAD:main")
+    eventually(lambda: remote.tip(branch) != reverted)
+    assert "a.txt" in remote.files("main") and "a.txt" not in remote.files(branch)

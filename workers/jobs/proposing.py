@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from events import cards
 from events.errors import HelixError
-from events.pulls import PullRequest, WorkProposed
+from events.pulls import CHECKS_DUE, PullRequest, WorkProposed
 from events.values import Outcome, Part
 from orchestrator.domain.naming import branch_name
 from orchestrator.domain.pulls import changed, landed
@@ -38,12 +38,14 @@ def propose(job: Job) -> Ending:
         settled[place] = part_of(place, pull) if pull.state == "merged" else Part(place.name, tip, tip)
         if not work or (pull.state == "merged" and pull.work == work.commit):
             continue
+        unmerged = work
         if pull.state == "merged":
             job.note(cards.NoticePosted(f"Its {pull.label} was merged without the card's latest work"))
+            unmerged = replace(work, parent=pull.work or work.parent)
             pull = PullRequest(place.name, "", place.base)
         head = wire.fetch(place, pull.branch) if pull.branch else None
         message = card.work.message if head is None else f"Update: {card.work.message}"
-        match proposals.prepare(place.repository, tip, work, pull, head, message, card.id):
+        match proposals.prepare(place.repository, tip, unmerged, pull, head, message, card.id):
             case Conflict(files, detail):
                 rivals = place.label + (f", or with what was pushed to {pull.branch}," if head else "")
                 return sent_back(job, f"It conflicts with {rivals} in {', '.join(files[:20])}", detail)
@@ -101,6 +103,8 @@ def _publish(job: Job, place: Place, pull: PullRequest, candidate: Candidate, wo
         pull = replace(pull, branch=free_branch(card.branch or branch_name(card), taken))
         job.note(changed(pull))
     wire.push(place, candidate.commit, pull.branch)
+    if pull.pushed != candidate.commit:
+        pull = replace(pull, earlier_work=pull.work, earlier_pushed=pull.pushed)
     checks = pull.checks if pull.head == candidate.commit else ""
     pull = replace(
         pull, work=work.commit, pushed=candidate.commit, head=candidate.commit, parent=candidate.parent
@@ -116,7 +120,7 @@ def _publish(job: Job, place: Place, pull: PullRequest, candidate: Candidate, wo
         else:
             opened = forge.open_pull(pull.branch, place.base, card.name, body)
             pull = replace(pull, number=opened.number, url=opened.url)
-    detail = "its checks are to report" if forge and job.config.auto_merge else TO_BE_MERGED
+    detail = CHECKS_DUE if forge and job.config.auto_merge else TO_BE_MERGED
     pull = replace(pull, state="open", detail=detail)
     job.note(changed(pull))
     return pull

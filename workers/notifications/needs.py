@@ -53,7 +53,7 @@ def need_of(inquiry: Inquiry, card: Card) -> Need | None:
 def _occasion(card: Card, wait: Wait) -> str:
     """Neither a landing that meets the same obstacle again nor a reworded reason is a new one."""
     halted_at = card.since if card.failed or card.hold else ""
-    what = wait.text if card.blocked or card.over_budget else wait.cause
+    what = wait.text if card.blocked or card.over_budget or wait.cause is Cause.PULL_REQUEST else wait.cause
     return f"{card.step:d} {card.phase.started_at} {card.phase.attempts} {halted_at} {what}"
 
 

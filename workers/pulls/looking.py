@@ -3,11 +3,12 @@
 from msgspec.structs import replace
 
 from events.cards import LandingRejected
-from events.pulls import PullRequest
+from events.pulls import CHECKS_RUNNING, MERGING, PullRequest
 from events.values import Part
 from orchestrator.domain.pulls import Sighting
 from orchestrator.forges.interface import Comment, Forge
 from orchestrator.git import proposals, remotes, wire
+from orchestrator.git.merging import merge
 from orchestrator.git.places import Place
 
 TO_BE_MERGED = "a person is to merge it"
@@ -20,10 +21,9 @@ def state_of(place: Place, pull: PullRequest) -> tuple[PullRequest, bool]:
         found = forge.pull(pull.number)
         if found.state == "merged":
             remotes.refresh(place)
-            merged = _merged(pull, found.merge_commit or repository.tip(place.base))
-            return replace(
-                merged, work="" if _was_merged_early(place, pull, found.head) else pull.work
-            ), False
+            merged = _merged(place, pull, found.merge_commit or repository.tip(place.base))
+            early = _was_merged_early(place, pull, found.head)
+            return replace(merged, work=pull.earlier_work) if early else merged, False
         if found.state == "closed":
             return replace(pull, state="closed", detail=""), False
         # A forge hears of a push late, so git says where the branch is.
@@ -33,14 +33,15 @@ def state_of(place: Place, pull: PullRequest) -> tuple[PullRequest, bool]:
     pushed = wire.fetch(place, pull.branch)
     remotes.refresh(place)
     if commit := proposals.merged_as(repository, pushed or pull.head, repository.tip(place.base)):
-        return _merged(pull, commit), False
+        return _merged(place, pull, commit), False
     return (replace(pull, head=pushed), True) if pushed else (replace(pull, state="closed", detail=""), False)
 
 
 def look(place: Place, before: PullRequest, *, auto_merge: bool) -> Sighting:
     pull, may_conflict = state_of(place, before)
     if pull.state != "open":
-        return Sighting(pull, outdated="" if pull.work else f"{pull.label} was merged before its last update")
+        whole = pull.work and pull.work == before.work
+        return Sighting(pull, outdated="" if whole else f"{pull.label} was merged before its last update")
     complaints = _conflicts(place, pull) if may_conflict else []
     forge = wire.forge_of(place) if pull.number else None
     if forge is None:
@@ -59,12 +60,22 @@ def look(place: Place, before: PullRequest, *, auto_merge: bool) -> Sighting:
     obstacle = _obstacle(forge, pull, auto_merge=auto_merge)
     # Green on two looks running, since a quick check may pass before a slow one has announced itself.
     ready = not obstacle and not complaints and (before.head, before.checks) == (pull.head, "passed")
-    detail = obstacle or "its checks have passed, and `auto_merge` takes it"
+    detail = obstacle or MERGING
     return Sighting(replace(pull, detail=detail), tuple(complaints), ready)
 
 
 def part_of(place: Place, pull: PullRequest) -> Part:
-    (parent,) = place.repository.resolve(f"{pull.merge_commit}^")
+    """A rebase leaves a copy of each of the branch's commits, which keeps its author's time and subject."""
+    repository = place.repository
+
+    def marks(*revisions: str) -> list[str]:
+        form = ("--no-merges", "--no-commit-header", "--format=%at %s")
+        return repository.git("rev-list", *form, *revisions, accept=(0, 128)).text.splitlines()
+
+    (parent,) = repository.resolve(f"{pull.merge_commit}^")
+    own = set(marks(f"{pull.parent}..{pull.head}"))
+    while parent and parent != pull.parent and own.intersection(marks(f"{parent}^!")):
+        (parent,) = repository.resolve(f"{parent}^")
     fast_forward = pull.merge_commit == pull.head
     return Part(place.name, pull.merge_commit, parent if parent and not fast_forward else pull.parent)
 
@@ -78,8 +89,15 @@ def _was_merged_early(place: Place, pull: PullRequest, head: str) -> bool:
     return ours and not proposals.merged_as(repository, pull.pushed, repository.tip(place.base))
 
 
-def _merged(pull: PullRequest, commit: str) -> PullRequest:
-    return replace(pull, state="merged", merge_commit=commit, detail="")
+def _merged(place: Place, pull: PullRequest, commit: str) -> PullRequest:
+    """An update that only takes something back leaves no change of its own to look for on the base."""
+    repository, work = place.repository, pull.work
+    needed = (f"{name}^{{commit}}" for name in (commit, pull.pushed, pull.earlier_pushed))
+    if pull.earlier_pushed and None not in repository.resolve(*needed):
+        updated = merge(repository, pull.pushed, commit, pull.earlier_pushed)
+        if updated.clean and updated.tree != repository.tree_of(commit):
+            work = pull.earlier_work
+    return replace(pull, state="merged", work=work, merge_commit=commit, detail="")
 
 
 def _conflicts(place: Place, pull: PullRequest) -> list[LandingRejected]:
@@ -99,7 +117,7 @@ def _obstacle(forge: Forge, pull: PullRequest, *, auto_merge: bool) -> str:
     if pull.checks == "failed":
         return "its checks have failed, so a person is to rerun them, comment or merge"
     if pull.checks == "pending":
-        return "its checks are running"
+        return CHECKS_RUNNING
     if forge.changes_requested(pull.number):
         return "a reviewer has asked for changes, and is to look again"
     if not auto_merge:
