@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # The versions that the adapters are tested against.
 AGENTS := @openai/codex@0.177.4 @anthropic-ai/claude-code@2.1.358
+NPM_INSTALL = mkdir -p $(@D) && npm install --prefix $(@D) --no-audit --no-fund --no-package-lock --ignore-scripts
 
 .PHONY: install dev demo test test-all test-outside lint bench
 
@@ -14,12 +15,11 @@ dev: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev,bench]'
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	touch $@
 
 .tools/agents/installed: Makefile
-	mkdir -p $(@D)
-	npm install --prefix $(@D) --no-audit --no-fund --no-package-lock --ignore-scripts $(AGENTS)
+	$(NPM_INSTALL) $(AGENTS)
 	touch $@
 
 .tools/gitea/bin/gitea:
@@ -43,5 +43,10 @@ lint: dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: dev
+.tools/backlog/installed:
+	$(NPM_INSTALL) backlog.md@1.52.0
+	touch $@
+
+bench: dev .tools/backlog/installed
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[bench]'
 	$(BIN)/python -m benchmarks

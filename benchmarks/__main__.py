@@ -38,15 +38,24 @@ def _table(rows: list[Row]) -> str:
 
 
 def _cells(row: Row) -> tuple[str, ...]:
-    target = _amount(row.target, row.unit if row.ratio is None else "×")
+    target = _amount(row.target, row.unit) if row.ratio is None else _times(row.target, row)
     return (
         row.measure,
         _amount(row.figure, row.unit),
         _amount(row.baseline, row.unit),
-        _amount(row.ratio, "×"),
-        target and f"{'≥' if row.at_least else '≤'} {target}",
+        _times(row.ratio, row),
+        target and f"{'≥' if row.at_least or _is_a_race(row) else '≤'} {target}",
         {True: "met", False: "MISSED", None: ""}[row.met],
     )
+
+
+def _is_a_race(row: Row) -> bool:
+    """Its target is a fraction of a peer's time, which reads better the other way up."""
+    return row.ratio is not None and not row.at_least and row.target is not None and row.target < 1
+
+
+def _times(ratio: float | None, row: Row) -> str:
+    return _amount(1 / ratio, "× as fast") if ratio and _is_a_race(row) else _amount(ratio, "×")
 
 
 def _amount(value: float | None, unit: str) -> str:
