@@ -15,9 +15,10 @@ import click
 from events.errors import HelixError
 from orchestrator.api.paths import BODY_BYTES, PREFIX
 from orchestrator.cli.client import local_engine
+from orchestrator.cli.http_transport import Service, over, reached
 from orchestrator.cli.options import read_text
 from orchestrator.cli.output import show, show_json, tell
-from orchestrator.cli.transport import Service, over, reached, service_url
+from orchestrator.cli.transport import service_url
 from orchestrator.home import Home
 
 

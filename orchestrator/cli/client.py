@@ -1,18 +1,17 @@
 """Calls an operation: on a service if one is up or named, else in this process."""
 
+import atexit
 import contextlib
 import functools
-import http.client
 import json
 import os
-import secrets
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from events.errors import HelixError
 from orchestrator.api.paths import OPERATIONS, PREFIX
-from orchestrator.cli.transport import Service, ServiceLost, reached, service_url
+from orchestrator.cli.transport import ServiceLost, connected, post, service_url
 from orchestrator.domain.bounds import ATTACHMENT_BYTES
 from orchestrator.home import Home
 from orchestrator.user import local_user
@@ -44,9 +43,16 @@ def send(home: Home, operation: str, arguments: dict[str, Any], *, indent: bool 
         body = json.dumps(request, ensure_ascii=False).encode()
     except UnicodeEncodeError:
         raise HelixError("an argument, or the name of the current folder, is not UTF-8 text") from None
-    with reached(home) as service:
-        if service:
-            return _answer(service, service.request("POST", f"{OPERATIONS}/{operation}", body))
+    path = f"{OPERATIONS}/{operation}"
+    if service_url():
+        from orchestrator.cli.http_transport import reached
+
+        with reached(home) as service:
+            assert service
+            return service.post(path, body)
+    with connected(home) as local:
+        if local:
+            return post(local, path, body)
         from orchestrator.operations.registry import perform
 
         return perform(local_engine(home.root), operation, body)
@@ -64,15 +70,16 @@ def upload(names: tuple[str, ...]) -> list[dict[str, str]]:
 
 
 def _staged(home: Home, path: Path) -> str:
+    from orchestrator.cli.http_transport import reached
+
     with path.open("rb") as file, reached(home) as service:
         if service is None:
             from orchestrator.operations.uploads import stage
 
             return stage(home, file, path.name).token
-        boundary = secrets.token_hex(16)
+        boundary = os.urandom(16).hex()
         kind = f"multipart/form-data; boundary={boundary}"
-        response = service.request("POST", f"{PREFIX}/uploads", _as_a_form(file, boundary), kind)
-        return str(json.loads(_answer(service, response)))
+        return str(json.loads(service.post(f"{PREFIX}/uploads", _as_a_form(file, boundary), kind)))
 
 
 def _as_a_form(file: IO[bytes], boundary: str) -> Iterator[bytes]:
@@ -81,25 +88,15 @@ def _as_a_form(file: IO[bytes], boundary: str) -> Iterator[bytes]:
     yield f"\r\n--{boundary}--\r\n".encode()
 
 
-def _answer(service: Service, response: http.client.HTTPResponse) -> bytes:
-    with service.answering():
-        answer = response.read()
-    if response.status == 200:
-        return answer
-    if response.getheader("Content-Type", "").startswith("application/json"):
-        refusal = json.loads(answer)
-        raise HelixError(refusal["error"], refusal["hint"])
-    message, _, hint = answer.decode().strip().partition("\nhint: ")
-    raise HelixError(f"API returned {response.status}: {message}", hint or None)
-
-
 @functools.cache
 def local_engine(root: Path) -> "Engine":
     from orchestrator.operations.engine import Engine
     from orchestrator.settings import load_settings
 
     refuse_remote()
-    return Engine(Home(root), load_settings())
+    engine = Engine(Home(root), load_settings())
+    atexit.register(engine.close)
+    return engine
 
 
 def refuse_remote() -> None:

@@ -1,5 +1,6 @@
 """The `helix` command. A subcommand's module is imported only when it is used."""
 
+import gc
 import importlib
 
 import click
@@ -87,5 +88,9 @@ def helix() -> None:
 
 
 def main() -> None:
-    with reporting_errors():
-        helix(prog_name="helix")
+    try:
+        with reporting_errors():
+            helix(prog_name="helix")
+    finally:
+        # Python would otherwise search every module for cycles on its way out.
+        gc.freeze()

@@ -1,83 +1,28 @@
-"""The way to a service: its socket in the home, or `HELIX_URL`."""
+"""The way to the service of this home: its socket."""
 
 import contextlib
-import http.client
+import json
 import os
 import socket
 import time
-from collections.abc import Iterable, Iterator
-from urllib.parse import urlsplit
+from collections.abc import Iterator
 
 from events.errors import HelixError
-from orchestrator.api.paths import PREFIX, SIGNATURE
 from orchestrator.home import SOCKET, Home
 
 HANDOVER_SECONDS = 60
 """How long a service may hold the home while it starts or stops, and not yet or no longer listen."""
 
-CONNECT_SECONDS = 10
 ANSWER_SECONDS = 300
 
 
 class ServiceLost(HelixError):
     """The service went away in the middle of a call."""
 
-
-class Service:
-    def __init__(
-        self, connection: http.client.HTTPConnection, name: str, root: str = "", key: str = ""
-    ) -> None:
-        self.name = name
-        self._connection, self._root, self._key = connection, root, key
-
-    def request(
-        self,
-        method: str,
-        path: str,
-        body: bytes | Iterable[bytes] | None = None,
-        content_type: str = "application/json",
-        seconds: float = ANSWER_SECONDS,
-    ) -> http.client.HTTPResponse:
-        """It follows no redirect, so the key goes to this service alone."""
-        headers = {"Content-Type": content_type} if body is not None else {}
-        headers |= {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        with self.answering():
-            self._connection.sock.settimeout(seconds)
-            # A refusal may come, and the connection close, before a large body has all been sent.
-            with contextlib.suppress(BrokenPipeError, ConnectionResetError):
-                self._connection.request(method, self._root + path, body, headers)
-            response = self._connection.getresponse()
-        if not response.getheader(SIGNATURE):
-            raise self._stranger(f"it answered HTTP {response.status}, and not as Helix does")
-        return response
-
-    @contextlib.contextmanager
-    def answering(self) -> Iterator[None]:
-        try:
-            yield
-        except http.client.BadStatusLine as error:
-            if not isinstance(error, http.client.RemoteDisconnected):
-                raise self._stranger("it does not speak HTTP") from None
-            raise self._lost(error) from None
-        except (OSError, http.client.HTTPException) as error:
-            raise self._lost(error) from None
-
-    def _stranger(self, why: str) -> HelixError:
-        return HelixError(f"{self.name} is not a Helix orchestrator: {why}", "correct HELIX_URL, or unset it")
-
-    def _lost(self, error: Exception) -> ServiceLost:
-        return ServiceLost(
-            f"{self.name} did not answer ({error})", "see with `helix events` whether the command took effect"
+    def __init__(self, name: str, cause: object) -> None:
+        super().__init__(
+            f"{name} did not answer ({cause})", "see with `helix events` whether the command took effect"
         )
-
-    def close(self) -> None:
-        self._connection.close()
-
-
-def over(connected: socket.socket) -> Service:
-    connection = http.client.HTTPConnection("helix")
-    connection.sock = connected
-    return Service(connection, "the service")
 
 
 def service_url() -> str:
@@ -85,17 +30,13 @@ def service_url() -> str:
 
 
 @contextlib.contextmanager
-def reached(home: Home) -> Iterator[Service | None]:
+def connected(home: Home) -> Iterator[socket.socket | None]:
     """Gives None, holding the home's lock, if no service is up."""
-    if url := service_url():
-        with contextlib.closing(_remote(url)) as service:
-            yield service
-        return
     deadline = time.monotonic() + HANDOVER_SECONDS
     while time.monotonic() < deadline:
-        if connected := _connect(home):
-            with contextlib.closing(over(connected)) as service:
-                yield service
+        if local := _connect(home):
+            with local:
+                yield local
             return
         if not home.is_claimed():
             with home.locked(exclusive=False) as held:
@@ -117,32 +58,33 @@ def _connect(home: Home) -> socket.socket | None:
     return connection
 
 
-def _remote(url: str) -> Service:
-    key = os.environ.get("HELIX_API_KEY", "").strip()
-    if not (key.isascii() and key.isprintable()):
-        raise HelixError("HELIX_API_KEY holds characters that no key has", "make one with `helix key create`")
+def post(local: socket.socket, path: str, body: bytes) -> bytes:
+    """One request to our own server, written out here: importing `http.client` takes a third of a command."""
+    head = f"POST {path} HTTP/1.1\r\nHost: helix\r\nConnection: close\r\nContent-Length: {len(body)}\r\n\r\n"
+    local.settimeout(ANSWER_SECONDS)
     try:
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.username:
-            raise ValueError("it should look like http://127.0.0.1:8080")
-        connection = _connection(parts.scheme, parts.hostname, parts.port)
-    except (ValueError, http.client.InvalidURL) as error:
-        raise HelixError(f"HELIX_URL is not valid: {error}") from None
-    try:
-        connection.connect()
-    except (OSError, UnicodeError) as error:
-        raise HelixError(
-            f"cannot reach {url}: {error}", "start `helix serve` there, or correct HELIX_URL"
-        ) from None
-    return Service(connection, url, parts.path.rstrip("/").removesuffix(PREFIX), key)
+        # A refusal may come, and the connection close, before a large body has all been sent.
+        with contextlib.suppress(BrokenPipeError, ConnectionResetError):
+            local.sendall(head.encode() + body)
+        with local.makefile("rb") as reply:
+            status, length = reply.readline()[9:12], -1
+            while line := reply.readline().strip():
+                if line.lower().startswith(b"content-length:"):
+                    length = int(line.partition(b":")[2])
+            answer = reply.read(length)
+    except OSError as error:
+        raise ServiceLost("the service", error) from None
+    if len(answer) != length:
+        raise ServiceLost("the service", "it closed the connection")
+    return accepted(int(status), answer)
 
 
-def _connection(scheme: str, host: str, port: int | None) -> http.client.HTTPConnection:
-    if scheme == "http":
-        return http.client.HTTPConnection(host, port, timeout=CONNECT_SECONDS)
-    import ssl
-
-    context = ssl.create_default_context()
-    if os.environ.get("HELIX_TLS_SKIP_VERIFY", "").lower() in ("1", "true", "yes"):
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    return http.client.HTTPSConnection(host, port, timeout=CONNECT_SECONDS, context=context)
+def accepted(status: int, answer: bytes) -> bytes:
+    """Raises the refusal that the answer holds, if it is one."""
+    if status == 200:
+        return answer
+    if answer.startswith(b"{"):
+        refusal = json.loads(answer)
+        raise HelixError(refusal["error"], refusal["hint"])
+    message, _, hint = answer.decode().strip().partition("\nhint: ")
+    raise HelixError(f"API returned {status}: {message}", hint or None)
