@@ -1,0 +1,150 @@
+"""When each card stood where on its board, so that no moment of the past needs the whole log replayed.
+
+A stay lasts while the card keeps its column, its place there, and all that a filter looks at.
+"""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import msgspec
+import sqlalchemy as sa
+from sqlmodel import Field, SQLModel
+
+from orchestrator.domain.card import Card, Hold
+from orchestrator.domain.queues import rank_of
+from orchestrator.domain.status import COLUMNS, status_of
+
+OPEN = 2**62
+"""The end of a stay that has not ended. It is not NULL, so that one range of the key finds a moment."""
+OFF_THE_BOARD = ""
+ARCHIVE = "archived "
+"""Goes before the column of an archived card."""
+IDS_A_QUERY = 500
+
+
+class StayRow(SQLModel, table=True):
+    __tablename__ = "stays"
+    __table_args__ = (
+        sa.Index(
+            "stays_open",
+            "card_id",
+            sqlite_where=sa.text(f"until = {OPEN}"),
+            postgresql_where=sa.text(f"until = {OPEN}"),
+        ),
+        {"sqlite_with_rowid": False},
+    )
+
+    project_id: str = Field(primary_key=True)
+    shelf: str = Field(primary_key=True)
+    """The card's column."""
+    until: int = Field(primary_key=True, sa_type=sa.BigInteger)
+    """The position of the event that ended the stay."""
+    rank: int = Field(primary_key=True, sa_type=sa.BigInteger)
+    card_id: str = Field(primary_key=True)
+    since: int = Field(sa_type=sa.BigInteger)
+    watched: int
+    """1 if it counts against a lane, or may need a person. Such cards are few, however large the board."""
+    priority: str
+    agent: str
+    labels: str
+    words: str
+
+
+STAYS = SQLModel.metadata.tables["stays"]
+_c = STAYS.c
+IS_OPEN = _c.until == sa.literal_column(str(OPEN))
+_INSERT = STAYS.insert()
+_OPEN_STAYS = STAYS.select().where(IS_OPEN, _c.card_id.in_(sa.bindparam("ids", expanding=True)))
+_CLOSE = STAYS.update().where(IS_OPEN, _c.card_id == sa.bindparam("id")).values(until=sa.bindparam("end"))
+
+Place = tuple[str, int, bool, str, str, tuple[str, ...], str]
+
+
+class _Trail(NamedTuple):
+    card: Card
+    is_new: bool
+    moves: list[tuple[int, Place]]
+
+
+def agent_of(card: Card) -> str:
+    """Empty for the project's first agent."""
+    return card.agent or card.built_with
+
+
+def label_key(label: str) -> str:
+    """Found in a stay's `labels` only as a whole label."""
+    return f"\n{msgspec.json.encode(label).decode()}\n"
+
+
+def searchable(text: str) -> str:
+    return text.casefold().replace("\0", " ")
+
+
+def _place_of(card: Card) -> Place:
+    shelf = COLUMNS[status_of(card)]
+    if not card.listed:
+        shelf = OFF_THE_BOARD if card.deleted or not card.archived else ARCHIVE + shelf
+    watched = card.lane is not None
+    if card.done_at is not None:
+        rank = -card.done_at
+    else:
+        rank = rank_of(card)
+        if not watched and not card.archived:
+            stuck = card.failed or card.over_budget or card.released or card.blocked or card.proposed
+            watched = bool(stuck) or card.hold is Hold.CLOSED
+    return shelf, rank, watched, card.priority, agent_of(card), card.labels, card.name
+
+
+def _row(card: Card, since: int, place: Place) -> dict[str, Any]:
+    shelf, rank, watched, priority, agent, labels, name = place
+    return {
+        "project_id": card.project_id,
+        "shelf": shelf,
+        "until": OPEN,
+        "rank": rank,
+        "card_id": card.id,
+        "since": since,
+        "watched": int(watched),
+        "priority": str(priority),
+        "agent": agent,
+        "labels": "".join(map(label_key, labels)),
+        "words": searchable(" ".join((f"#{card.number}", name, *labels))),
+    }
+
+
+class Stays:
+    """Gathers the moves of one transaction."""
+
+    def __init__(self) -> None:
+        self._trails: dict[str, _Trail] = {}
+
+    def note(self, card: Card, position: int) -> None:
+        place, trail = _place_of(card), self._trails.get(card.id)
+        if trail is None:
+            self._trails[card.id] = _Trail(card, card.version == 1, [(position, place)])
+        elif trail.moves[-1][1] != place:
+            trail.moves.append((position, place))
+
+    def flush(self, db: sa.Connection) -> None:
+        known = [card_id for card_id, trail in self._trails.items() if not trail.is_new]
+        stored = {
+            row.card_id: row._asdict()
+            for first in range(0, len(known), IDS_A_QUERY)
+            for row in db.execute(_OPEN_STAYS, {"ids": known[first : first + IDS_A_QUERY]})
+        }
+        closed, added = [], []
+        for card, _, moves in self._trails.values():
+            rows = [_row(card, since, place) for since, place in moves]
+            if before := stored.get(card.id):
+                if rows[0] == before | {"since": rows[0]["since"]}:
+                    del rows[0]
+                if rows:
+                    closed.append({"id": card.id, "end": rows[0]["since"]})
+            for row, following in pairwise(rows):
+                row["until"] = following["since"]
+            added += rows
+        self._trails.clear()
+        if closed:
+            db.execute(_CLOSE, closed)
+        if added:
+            db.execute(_INSERT, added)
