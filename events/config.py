@@ -11,10 +11,25 @@ DEFAULT_ORGANIZATION = "org_" + "0" * 26
 class Runtime(StrEnum):
     CODEX = "codex_cli"
     CLAUDE = "claude_code"
+    GEMINI = "gemini_cli"
+    QWEN = "qwen_code"
+    OPENCODE = "opencode"
+    GOOSE = "goose_code"
+    ACP = "acp"
     COMMAND = "command"
 
 
 VENDORS = {"codex": Runtime.CODEX, "claude": Runtime.CLAUDE}
+BUILT_IN_AGENTS = VENDORS | {
+    "gemini": Runtime.GEMINI,
+    "qwen": Runtime.QWEN,
+    "opencode": Runtime.OPENCODE,
+    "goose": Runtime.GOOSE,
+}
+"""These need no declaring. Each is named as its program is."""
+
+ACP_RUNTIMES = (Runtime.GEMINI, Runtime.QWEN, Runtime.OPENCODE, Runtime.GOOSE, Runtime.ACP)
+"""They speak the Agent Client Protocol, and Helix confines them itself."""
 
 CLAUDE_PROVIDERS = {
     "anthropic": "",
@@ -47,6 +62,14 @@ class Prices(Value, frozen=True):
     output: float
 
 
+class Recipe(Value, frozen=True):
+    """One of goose's. `path` lies in the project's repository of that index."""
+
+    name: str
+    path: str
+    repository: int = 0
+
+
 class AgentConfig(Value, frozen=True):
     """A time limit that is None falls back on the service's setting."""
 
@@ -62,6 +85,8 @@ class AgentConfig(Value, frozen=True):
     prices: Prices | None = None
     network: bool = False
     writable: tuple[str, ...] = ()
+    sandbox: bool = True
+    recipes: tuple[Recipe, ...] = ()
 
     @property
     def account(self) -> str:
@@ -139,12 +164,12 @@ class ProjectConfig(Value, frozen=True):
     """Ignored files that are brought from the user's checkout into each worktree."""
 
     def agent(self, name: str) -> AgentConfig | None:
-        """The default agent for an empty name. `codex` and `claude` need no declaring."""
+        """The default agent for an empty name. The built-in ones need no declaring."""
         if not name:
             return self.agents[0]
         if named := next((agent for agent in self.agents if agent.name == name), None):
             return named
-        if runtime := VENDORS.get(name):
+        if runtime := BUILT_IN_AGENTS.get(name):
             return next((a for a in self.agents if a.runtime is runtime), AgentConfig(name, runtime))
         return None
 
@@ -159,7 +184,7 @@ class ProjectConfig(Value, frozen=True):
 
     @property
     def agent_names(self) -> list[str]:
-        return list(dict.fromkeys([*(agent.name for agent in self.agents), *VENDORS]))
+        return list(dict.fromkeys([*(agent.name for agent in self.agents), *BUILT_IN_AGENTS]))
 
     def other_vendor(self, name: str, installed: Collection[str]) -> str:
         """An agent to review this one's work, declared or installed. A command agent reviews its own."""
@@ -167,5 +192,6 @@ class ProjectConfig(Value, frozen=True):
         for vendor, runtime in VENDORS.items():
             if agent and agent.runtime not in (runtime, Runtime.COMMAND):
                 other = self.agent(vendor)
-                return other.name if other and (other in self.agents or vendor in installed) else ""
+                if other and (other in self.agents or vendor in installed):
+                    return other.name
         return ""
