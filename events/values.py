@@ -125,6 +125,8 @@ class Branching(Value, frozen=True):
     base: str = ""
     prefix: str = ""
     start: str = ""
+    name: str = ""
+    """The whole name of its branch, where that was chosen."""
 
 
 class Part(Value, frozen=True):

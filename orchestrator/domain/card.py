@@ -9,6 +9,7 @@ from enum import IntEnum, StrEnum
 from msgspec import Struct, field
 
 from events.cards import LandingBlocked, LandingPrepared, LandingRejected, StageReported, WorkSubmitted
+from events.in_card import CardHandedIn
 from events.pulls import PullRequest
 from events.tracking import Errand, Grip, Tracking
 from events.values import Attachment, Branching, Conversation, Priority, Spec, Stage, Status, Usage
@@ -42,6 +43,7 @@ class Hold(StrEnum):
     INELIGIBLE = "ineligible"
     CHILDLESS = "childless"
     CLOSED = "closed"
+    ASKED = "asked"
 
 
 class Run(Struct, gc=False):
@@ -86,6 +88,7 @@ class Note(Struct, frozen=True, gc=False):
     by: str
     at: int
     text: str
+    question: bool = False
 
 
 class Shift(Struct, frozen=True, gc=False):
@@ -138,6 +141,8 @@ class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
     deleted: bool = False
     attachments: tuple[Attached, ...] = ()
     branching: Branching | None = None
+    handed_in: CardHandedIn | None = None
+    """Set on a card that `board create` made, until a person starts or opens it."""
     ran_with: str = ""
     built_with: str = ""
     """The last agent that did more than review it."""
@@ -205,6 +210,16 @@ class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
     @property
     def done(self) -> bool:
         return self.done_at is not None
+
+    @property
+    def is_new(self) -> bool:
+        return self.handed_in is not None and self.handed_in.elsewhere and not self.done
+
+    @property
+    def question(self) -> str:
+        """The one that it is parked on."""
+        asked = [note.text for note in self.notes if note.question] if self.hold is Hold.ASKED else []
+        return asked[-1] if asked else ""
 
     @property
     def phase(self) -> Phase:

@@ -122,7 +122,7 @@ def parse_status(target: str) -> Status:
 
 
 def move(card: Card, status: Status) -> list[Event]:
-    if status is status_of(card) and not (status is Status.BACKLOG and card.hold):
+    if status is status_of(card) and not (status is Status.BACKLOG and (card.hold or card.moved_to)):
         return []
     if status is Status.BACKLOG:
         return [cards.CardReset()]

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from events import cards, edits
+from events import cards, edits, in_card
 from events.errors import Conflict, HelixError, NotFound
 from events.event import Event
 from events.values import Attachment, Priority, Status
 from orchestrator.domain import bounds
 from orchestrator.domain.board import Board
-from orchestrator.domain.card import Card
+from orchestrator.domain.card import Card, Hold
 from orchestrator.domain.commands import WrongStatus, check_length, clean_label
 from orchestrator.domain.filing import reaches
 from orchestrator.domain.project import Project
@@ -82,7 +82,8 @@ def comment(card: Card, text: str) -> list[Event]:
     check_length("comment", text)
     if not text.strip():
         raise HelixError("a comment needs some text")
-    return [edits.NoteAdded(text.strip())]
+    note = edits.NoteAdded(text.strip())
+    return [note, in_card.QuestionAnswered()] if card.hold is Hold.ASKED else [note]
 
 
 def archive(card: Card, archived: bool) -> list[Event]:

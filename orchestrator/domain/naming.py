@@ -20,6 +20,8 @@ def folder_name(card: Card, separator: str) -> str:
 
 
 def branch_name(card: Card) -> str:
+    if card.branching and card.branching.name:
+        return card.branching.name
     if card.branching and card.branching.prefix:
         return f"{card.branching.prefix}-{card.number:06}"
     return f"feature/{folder_name(card, '-')}"

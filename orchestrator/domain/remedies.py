@@ -37,6 +37,9 @@ def remedy_for(card: Card, cause: Cause) -> Remedy:
         case Cause.GATE:
             look = "diff" if card.work else "get"
             return Remedy(f"Read it with `helix spectask {look} {card.number}`, then:", approve_command(card))
+        case Cause.QUESTION:
+            advice = f"Read all of it with `helix spectask get {card.number}`, then answer:"
+            return Remedy(advice, f'helix spectask comment {card.id} "YOUR ANSWER"')
         case Cause.FAILED:
             return Remedy(f"Read `helix logs {card.number}`, mend the cause, then:", start)
         case Cause.HELD | Cause.NOT_STARTED if not card.hold and (card.tracking or card.released):

@@ -70,7 +70,7 @@ def lane_of(card: Card) -> Lane | None:
     if card.unmet or card.done_at is not None or card.archived:
         return None
     if card.hold is not None:
-        return Lane.REVIEW if card.moved_to in _REVIEW_STATUSES else None
+        return Lane.REVIEW if card.moved_to in _REVIEW_STATUSES and not card.handed_in else None
     if card.failed or card.over_budget or (card.released and card.step not in _GATE_LANES):
         return None
     if card.retry_at is not None:

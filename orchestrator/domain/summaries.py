@@ -1,6 +1,6 @@
 """One line on each event, for people."""
 
-from events import autopilot, cards, directory, edits, projects
+from events import autopilot, cards, directory, edits, in_card, projects
 from events.event import Event
 from events.values import Stage
 from orchestrator.domain.times import span, stamp
@@ -15,8 +15,12 @@ def summary(event: Event) -> str:
             return f"#{number} {name}"
         case cards.CardStarted(now=True):
             return "past the review and landing limits"
-        case cards.CardMoved(status):
-            return f"to {status}"
+        case cards.CardMoved(status) | in_card.CardRelabelled(status):
+            return f"to {status or 'its true status'}"
+        case in_card.CardHandedIn(by_card):
+            return f"from inside {by_card}"
+        case in_card.ConversationChosen(conversation):
+            return conversation.id
         case cards.DependencyMet(dependency) | cards.DependencyReopened(dependency):
             return dependency
         case cards.RunDispatched(_, stage, attempt, agent, waited_ms):

@@ -32,6 +32,7 @@ class Cause(StrEnum):
     PULL_REQUEST = "pull_request"
     CONFIGURATION = "configuration"
     HELD = "held"
+    QUESTION = "question"
     GATE = "gate"
     FAILED = "failed"
     ARCHIVED = "archived"
@@ -145,6 +146,8 @@ def wait_of(
         return Wait(Cause.ARCHIVED, f"{'Deleted' if card.deleted else 'Archived'} before it was done")
     if card.closes_itself and card.unmet and not run:
         return _dependency(card, name_of)
+    if card.hold is Hold.ASKED:
+        return Wait(Cause.QUESTION, f"Waiting for an answer to its question: {first_line(card.question)}")
     if card.hold:
         return Wait(Cause.HELD, f"Waiting for a person to start it: {_held(card)}")
     if run and run.stopping:

@@ -81,6 +81,10 @@ def card_view(board: State, card: Card, trouble: Wait | None = None) -> Json:
     }
     if reason := queue_reason(wait_now(board, card, trouble)):
         view["queue_reason"] = reason
+    if card.is_new:
+        view["new"] = True
+    if card.question:
+        view["question"] = card.question
     if card.deleted:
         view["deleted"] = True
     if card.depends_on:
@@ -90,7 +94,11 @@ def card_view(board: State, card: Card, trouble: Wait | None = None) -> Json:
     if card.begun and project.config.repositories:
         view["base_branch"] = project.config.repositories[0].branch
     if branching := card.branching:
-        asked = {"base_branch": branching.base, "branch_prefix": branching.prefix}
+        asked = {
+            "base_branch": branching.base,
+            "branch_prefix": branching.prefix,
+            "branch_name": branching.name,
+        }
         view |= {key: value for key, value in asked.items() if value}
         view["branch_mode"] = "existing" if branching.start else "new"
     if card.notes:

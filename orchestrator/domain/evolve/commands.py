@@ -60,7 +60,7 @@ def step_on_start(card: Card) -> Step:
 
 @on
 def _started(card: Card, event: cards.CardStarted, at: int, actor: str, position: int) -> None:
-    card.rushed = event.now
+    card.rushed, card.handed_in = event.now, None
     if actor.startswith("user:"):
         card.started_by, card.assignee = (
             card.started_by or actor,
@@ -107,6 +107,8 @@ def _reset(card: Card, event: cards.CardReset, at: int, actor: str, position: in
         default = field.default_factory() if callable(field.default_factory) else field.default
         setattr(card, field.name, default)
     enter(card, Step.IMPLEMENT if card.just_do_it else Step.SPEC, at)
+    if card.handed_in:
+        card.hold, card.held_by = Hold.PROPOSED, card.created_by
 
 
 @on

@@ -23,6 +23,7 @@ def _dispatched(card: Card, event: cards.RunDispatched, at: int, actor: str, pos
     if not card.started and not card.assignee and card.created_by.startswith("user:"):
         card.assignee = card.created_by.removeprefix("user:")
     card.started = card.begun = True
+    card.moved_to = None
     card.from_gate, card.retrying = card.from_gate and event.stage is Stage.SPEC, False
     card.since, card.waited_ms = at, {}
     phase = card.phase
