@@ -10,11 +10,12 @@ from events.projects import DailyBudgetRenewed
 from events.values import Status
 from orchestrator.domain.card import Card
 from orchestrator.operations.engine import Engine
+from orchestrator.operations.needs import daily_budget_of, need_of
 from orchestrator.operations.why import Inquiry
 from orchestrator.projections import queries
 from orchestrator.projections.board import SqlBoard
 from workers.notifications.destinations import Destination, destinations_in
-from workers.notifications.needs import daily_budget_of, message_on, need_of
+from workers.notifications.needs import message_on
 from workers.notifications.outbox import Message, Outbox, load_outbox
 
 OUTBOX = "notifications.json"
