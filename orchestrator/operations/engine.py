@@ -15,6 +15,7 @@ from orchestrator.domain.decision import Decision
 from orchestrator.domain.scheduler import Room, schedule
 from orchestrator.domain.waits import Cause, Wait
 from orchestrator.home import Home
+from orchestrator.operations.pulses import PulseFiles, Pulses
 from orchestrator.projections import queries, rebuild, tables
 from orchestrator.projections.board import SqlBoard
 from orchestrator.settings import Settings
@@ -62,6 +63,7 @@ class Engine:
         """What keeps workers from their work at present. It is not in the log."""
         self.committed: Callable[[Sequence[Recorded]], None] = lambda batch: None
         self.live = Live()
+        self.pulses: Pulses = PulseFiles(home.root / "pulses")
         self._short_of_workers: list[str] = []
         self._scope: tuple[frozenset[str] | None, str] = (None, "")
         try:

@@ -13,6 +13,7 @@ from orchestrator.domain.card import Card, title_key
 from orchestrator.domain.directory import Directory
 from orchestrator.domain.project import Project
 from orchestrator.projections import tables
+from orchestrator.projections.stays import Stays
 from orchestrator.projections.tables import CARDS, CONGESTION, DEPENDENCIES, DIRECTORY, PROJECTS
 
 _ID = sa.bindparam("id", type_=sa.String)
@@ -60,6 +61,7 @@ class SqlBoard:
         self._changed_cards: dict[str, Card] = {}
         self._dependencies: list[dict[str, Any]] = []
         self._congestion: list[dict[str, Any]] = []
+        self._stays = Stays()
 
     def project(self, project_id: str) -> Project:
         if project_id not in self._projects and not self.has_project(project_id):
@@ -106,6 +108,9 @@ class SqlBoard:
 
     def note_dependencies(self, card: Card, dependencies: Iterable[str]) -> None:
         self._dependencies += [{"dependency": other, "card_id": card.id} for other in dependencies]
+
+    def note_place(self, card: Card, position: int) -> None:
+        self._stays.note(card, position)
 
     def note_congestion(self, project: Project, position: int) -> None:
         full = " ".join(sorted(project.full))
@@ -160,6 +165,7 @@ class SqlBoard:
         self._write(DEPENDENCIES, self._dependencies)
         self._write(DIRECTORY, self._changed_directory)
         self._write(CONGESTION, self._congestion)
+        self._stays.flush(self.db)
 
     def _write(self, table: sa.Table, rows: list[dict[str, Any]]) -> None:
         if rows:

@@ -15,6 +15,7 @@ from orchestrator.domain.card import Card, title_key
 from orchestrator.domain.project import Project
 from orchestrator.domain.queues import queue_of, rank_of
 from orchestrator.domain.status import status_of
+from orchestrator.projections.stays import STAYS
 
 
 class Chore(StrEnum):
@@ -105,6 +106,7 @@ TABLES = [
     for name in ("projects", "cards", "dependencies", "congestion", "directory")
 ]
 PROJECTS, CARDS, DEPENDENCIES, CONGESTION, DIRECTORY = TABLES
+TABLES.append(STAYS)
 ARCHIVED, DELETED = "archived", "deleted"
 """In place of a status."""
 
