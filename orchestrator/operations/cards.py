@@ -49,7 +49,10 @@ def create(
             owner = board.project(found.id)
             draft = replace(draft, agent=draft.agent and find_agent(owner, draft.agent))
             dependencies = find_dependencies(board, draft.depends_on)
-            card = add_card(transaction, owner, draft, call.actor, dependencies=dependencies)
+            proposed = call.actor.startswith("agent:")
+            card = add_card(
+                transaction, owner, draft, call.actor, dependencies=dependencies, proposed=proposed
+            )
             events = editing.attach(card, attachments)
             if assignee:
                 user = access.find_member(board, owner.config.organization_id, assignee, call.user)
