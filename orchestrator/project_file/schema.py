@@ -42,6 +42,15 @@ class RepositorySection(Section):
     """What kind of server a URL's host is, where its name does not tell."""
 
 
+class SshSection(Section):
+    place = "under `ssh`"
+
+    host: Name
+    """What you would give to `ssh`, such as me@gpu-box or a name from ~/.ssh/config."""
+    directory: Text = ""
+    """The folder on that host. Default: your home there."""
+
+
 class StartupSection(Section):
     place = "under `startup`"
 
@@ -199,6 +208,8 @@ class SpecSection(Section):
     """The one repository. With none, the project takes cards but cannot start them."""
     repositories: Many[RepositorySection] = ()
     """A list, in place of `repository`."""
+    ssh: SshSection | None = None
+    """In place of a repository: a folder on another machine, where `helix spectask open` runs its cards."""
     startup: StartupSection | None = None
     """Commands that prepare a worktree."""
     auto_start_backlog_tasks: Flag = False

@@ -1,0 +1,54 @@
+"""What `helix spectask open` records. It runs on the home's own machine, so these are the owner's alone."""
+
+from events.errors import Conflict
+from events.event import Event
+from events.takeovers import WorktreeDropped, WorktreeOpened
+from orchestrator.domain import takeover
+from orchestrator.operations.cards import settled_view
+from orchestrator.operations.engine import NO_SERVICE
+from orchestrator.operations.naming import find_card
+from orchestrator.operations.registry import Call, operation
+from orchestrator.operations.views import Json
+
+
+@operation
+def take(call: Call, card: str, opening_id: str) -> Json:
+    """Returns once the card's run, if it had one, has ended."""
+    with call.engine.write() as transaction:
+        found = find_card(transaction.board, card)
+        if found.run and found.run.worker and call.engine.trouble() is NO_SERVICE:
+            raise Conflict(
+                f"the service died during a run of {found.id}, which has yet to be wound up",
+                "start `helix serve`, then open the card",
+            )
+        project = transaction.board.project(found.project_id)
+        transaction.record(found, takeover.open_card(found, project, opening_id), call.actor)
+    return settled_view(call, found)
+
+
+@operation
+def enter(call: Call, card: str, opening_id: str, branch: str, commits: tuple[str, ...]) -> None:
+    _note(call, card, opening_id, WorktreeOpened(branch, commits))
+
+
+@operation
+def drop_worktree(call: Call, card: str, opening_id: str) -> None:
+    _note(call, card, opening_id, WorktreeDropped())
+
+
+@operation
+def hand_back(call: Call, card: str, opening_id: str, left: takeover.Left) -> Json:
+    """What follows is the doing of whoever opened the card, even if it is the service that reports it."""
+    with call.engine.write() as transaction:
+        found = transaction.board.card(card)
+        actor = found.opened.by if found.opened else call.actor
+        transaction.record(found, takeover.hand_back(found, opening_id, left), actor)
+    return settled_view(call, found)
+
+
+def _note(call: Call, card: str, opening_id: str, event: Event) -> None:
+    with call.engine.write(pull=False) as transaction:
+        found = find_card(transaction.board, card)
+        if not found.opened or found.opened.id != opening_id or not found.begun:
+            raise Conflict(f"{found.id} was reset while it was being opened", "open it again")
+        transaction.record(found, [event], call.actor)
