@@ -126,6 +126,24 @@ class WorktreeSection(Section):
     """Ignored files or patterns, such as `.env`, to bring into each worktree. They are never committed."""
 
 
+class RecipeSection(Section):
+    place = "in a recipe"
+
+    name: Name
+    """What a card calls it."""
+    path: Name
+    """Its file, from the top of the repository."""
+
+
+class GooseSection(Section):
+    place = "under `goose`"
+
+    recipe_repo_url: Name = ""
+    """The `url` of the project's repository that holds the recipes. Default: the primary one."""
+    recipes: Many[RecipeSection] = ()
+    """Each is named in every prompt."""
+
+
 class AgentSection(Section):
     # An unknown key here gets only a notice.
     model_config = ConfigDict(json_schema_extra={"additionalProperties": True})
@@ -133,11 +151,11 @@ class AgentSection(Section):
     place = "in an agent"
 
     name: Name = ""
-    """What a task or `--agent` calls it. Default: claude, codex or command."""
+    """What a task or `--agent` calls it. Default: its runtime's short name, such as claude."""
     runtime: Annotated[Name, AnyCase] = ""
-    """claude_code (the default), codex_cli, or command for a program of your own."""
+    """claude_code (the default), codex_cli, gemini_cli, qwen_code, opencode, goose_code, acp or command."""
     command: Many[Verbatim] = ()
-    """The program and its arguments, for `runtime: command`. No shell runs it."""
+    """The program and its arguments, for `runtime: command` or `acp`. No shell runs it."""
     model: Name = ""
     """Default: the agent's own."""
     provider: Name = ""
@@ -156,6 +174,10 @@ class AgentSection(Section):
     """Let its commands, and `verify`, reach the network."""
     writable: Many[Text] = ()
     """Folders outside the worktree that its commands, `verify` and `startup` may write in."""
+    sandbox: Flag = True
+    """With `off`, an ACP agent runs unconfined, and so do `verify` and `startup`."""
+    goose: GooseSection | None = None
+    """Recipes, for `runtime: goose_code`."""
 
     @classmethod
     def unknown_key(cls, key: str, line: int, notices: Notices) -> None:
@@ -186,7 +208,7 @@ class TaskSection(Section):
     just_do_it: Flag = False
     """Skip the spec."""
     agent: Name = ""
-    """A declared agent, codex or claude. Default: the project's."""
+    """A declared agent, or a built-in one such as codex. Default: the project's."""
     type: Name = ""
     """Any word, such as feature, bug or refactor. Default: task."""
     depends_on: Many[Name] = ()
