@@ -64,18 +64,19 @@ class Board(State, Protocol):
 
 def fold(board: State, facts: Iterable[tuple[int, str, int, str, Event]]) -> None:
     """Applies events, each with its position, stream, time and actor. Every view comes from this loop."""
+    load, save = board.card, board.save_card
     for position, stream, at, actor, event in facts:
         kind = type(event)
         handler = HANDLERS.get(kind)
         if handler is None:
             _fold_other(board, position, stream, at, actor, event)
             continue
-        card = new_card(stream, event, at, actor) if type(event) is cards.CardCreated else board.card(stream)
+        card = new_card(stream, event, at, actor) if type(event) is cards.CardCreated else load(stream)
         handler(card, event, at, actor, position)
         card.version += 1
         if kind is not cards.WorktreeCleared:
             card.updated_at = at
-        board.save_card(card)
+        save(card)
         if kind in _LINKING:
             added_one = kind is cards.ChildAdded or kind is cards.CardSuperseded
             board.note_dependencies(card, card.depends_on[-1:] if added_one else card.depends_on)
@@ -117,11 +118,10 @@ def _tally(board: State, card: Card, lane: Lane | None, event: Event, at: int, p
     project = board.project(card.project_id)
     full, landing_card = project.full, project.landing_card
     if lane is not card.lane:
-        for changed, step in ((card.lane, -1), (lane, 1)):
-            if changed is not None:
-                project.counts[changed] += step
-                if project.is_full(changed) != (changed in project.full):
-                    project.full ^= {changed}
+        if card.lane is not None:
+            project.count(card.lane, -1)
+        if lane is not None:
+            project.count(lane, 1)
         card.lane = lane
     if type(event) is cards.RunDispatched:
         if event.stage is Stage.LAND:

@@ -66,6 +66,12 @@ class Project(Struct, kw_only=True):
     def is_full(self, lane: Lane) -> bool:
         return 0 < self.limit(lane) <= self.counts[lane]
 
+    def count(self, lane: Lane, step: int) -> None:
+        """A lane fills, or stops being full, only as its count passes between the limit and one less."""
+        count = self.counts[lane] = self.counts[lane] + step
+        if count + (step < 0) == getattr(self.config.limits, lane):
+            self.full ^= {lane}
+
     def gate(self, step: Step, unset: Gate = Gate.HUMAN) -> Gate:
         approvals = self.config.approvals
         return (approvals.spec if step is Step.SPEC_GATE else approvals.implementation) or unset
