@@ -102,6 +102,8 @@ class RunDispatched(Event, frozen=True):
     waited_ms: dict[str, int]
     model: str = ""
     effort: str = ""
+    host: str = ""
+    """The `helix worker` that it went to, or empty for the service."""
 
 
 class RunClaimed(Event, frozen=True):

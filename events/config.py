@@ -108,6 +108,11 @@ class RepositoryConfig(Value, frozen=True):
     forge: str = ""
 
 
+class Ssh(Value, frozen=True):
+    host: str
+    directory: str
+
+
 class Startup(Value, frozen=True):
     install: str = ""
     script: str = ""
@@ -162,6 +167,8 @@ class ProjectConfig(Value, frozen=True):
     auto_merge: bool = False
     copied: tuple[str, ...] = ()
     """Ignored files that are brought from the user's checkout into each worktree."""
+    ssh: Ssh | None = None
+    """Where its cards are opened, if that is on another machine. It then has no repositories."""
 
     def agent(self, name: str) -> AgentConfig | None:
         """The default agent for an empty name. The built-in ones need no declaring."""

@@ -18,7 +18,9 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="HELIX_", env_ignore_empty=True)
 
     port: int = Field(8080, ge=0, le=65535)
-    workers: int = Field(8, ge=1, le=1024)
+    workers: int = Field(8, ge=0, le=1024)
+    landings: int | None = Field(None, ge=1, le=1024)
+    lease: Seconds = Field(30, ge=6)
     database_url: str | None = None
     redis_url: str | None = None
     agent_timeout: Seconds = Field(2700, gt=0)

@@ -32,6 +32,7 @@ COMMANDS = {
     "backfill": "steering:backfill",
     "completion": "completion:completion",
     "schema": "setup:schema",
+    "mcp": "mcp:mcp",
     "api": "api:api",
     "org": "access:org",
     "key": "access:key",

@@ -37,6 +37,9 @@ class State(Protocol):
 
     def note_dependencies(self, card: Card, dependencies: Iterable[str]) -> None: ...
 
+    def note_place(self, card: Card, position: int) -> None:
+        """The event at this position may have moved the card."""
+
     def note_congestion(self, project: Project, position: int) -> None:
         """The project's full lanes, or the card that it is landing, changed at this position."""
 
@@ -83,6 +86,7 @@ def fold(board: State, facts: Iterable[tuple[int, str, int, str, Event]]) -> Non
         lane = lane_of(card)
         if lane is not card.lane or kind in _TALLIED:
             _tally(board, card, lane, event, at, position)
+        board.note_place(card, position)
 
 
 def _fold_other(board: State, position: int, stream: str, at: int, actor: str, event: Event) -> None:

@@ -56,6 +56,7 @@ class Run(Struct, gc=False):
     dispatched_at: int
     model: str = ""
     effort: str = ""
+    host: str = ""
     worker: str | None = None
     launched_at: int | None = None
     stopping: bool = False
@@ -96,6 +97,15 @@ class Shift(Struct, frozen=True, gc=False):
 
     agent: str
     run_id: str
+
+
+class Opening(Struct, frozen=True, gc=False):
+    """A person has taken the card over, and found its worktrees at `commits`."""
+
+    id: str
+    by: str
+    at: int
+    commits: tuple[str, ...] = ()
 
 
 class Attached(Struct, frozen=True, gc=False):
@@ -147,8 +157,11 @@ class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
     built_with: str = ""
     """The last agent that did more than review it."""
     ran_piloted: bool = False
+    roamed: bool = False
+    """A host other than the service has had its worktree."""
     stale_pulls: tuple[PullRequest, ...] = ()
     """Those that a reset left open, and that are still to be closed."""
+    opened: Opening | None = None
 
     # A reset forgets `step` and everything below it.
     step: Step = Step.SPEC
@@ -188,6 +201,11 @@ class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
 
     shelved: bool = False
     """It was archived unfinished, so its next worktree carries on from the last."""
+    by_hand: bool = False
+    """A person has changed its worktree, so no run sets aside what is there."""
+    in_folder: bool = False
+    host: str = ""
+    """The `helix worker` that has its worktree, or empty for the service."""
     last_shift: Shift | None = None
     relieved: Shift | None = None
     """Another agent's last shift, until its successor has had a run with no outage."""

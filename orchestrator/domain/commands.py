@@ -37,7 +37,7 @@ def clean_label(text: str, what: str = "label") -> str:
     return " ".join(text.split())
 
 
-def _check_on_the_board(card: Card) -> None:
+def check_on_the_board(card: Card) -> None:
     if card.archived:
         raise HelixError(
             f"{card.id} is archived", f"restore it with `helix spectask archive {card.id} --undo`"
@@ -84,10 +84,16 @@ def create(
 
 
 def start(card: Card, project: Project, *, now: bool = False) -> list[Event]:
-    _check_on_the_board(card)
+    check_on_the_board(card)
     if card.done:
         raise WrongStatus(
             card, "there is nothing to start", f"redo it with `helix spectask move {card.id} backlog`"
+        )
+    if ssh := project.config.ssh:
+        raise HelixError(
+            f'project "{project.config.name}" is on {ssh.host}, where nothing can be confined, verified or '
+            "landed, so its cards do not run unattended",
+            f"work on it there with `helix spectask open {card.id}`",
         )
     if not project.config.repositories:
         raise HelixError(
@@ -136,7 +142,7 @@ def approve_command(card: Card) -> str:
 def judge(
     card: Card, gate: Step, *, approved: bool, comments: str = "", changes: Sequence[str] = ()
 ) -> list[Event]:
-    _check_on_the_board(card)
+    check_on_the_board(card)
     if card.done or card.step is not gate:
         what = "spec" if gate is Step.SPEC_GATE else "implementation"
         hint = None

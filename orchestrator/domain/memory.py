@@ -42,6 +42,9 @@ class MemoryBoard:
     def note_dependencies(self, card: Card, dependencies: Iterable[str]) -> None:
         """Only decisions need to know a card's dependents."""
 
+    def note_place(self, card: Card, position: int) -> None:
+        """Only the projections keep a history."""
+
     def note_congestion(self, project: Project, position: int) -> None:
         """Only the projections keep a history."""
 

@@ -50,14 +50,16 @@ def queue_of(card: Card) -> Queue | None:
     """None for a card that runs, is done, or waits for something of its own."""
     if card.run or card.done or card.failed or card.hold or card.unmet or card.archived:
         return None
-    if card.retry_at is not None or card.blocked or card.over_budget or card.proposed:
+    if card.retry_at is not None or card.blocked or card.over_budget or card.proposed or card.opened:
         return None
     return queue_for(card, card.grip)
 
 
 def queue_for(card: Card, grip: Grip | None) -> Queue:
     """Where the card would stand, held in this grip or in none."""
-    entry = Entry.ADMITTED if card.begun or card.rushed else Entry.STARTED if card.started else Entry.BACKLOG
+    # A card that was only opened has begun, and is still in the backlog.
+    admitted = card.rushed or (card.begun and card.started)
+    entry = Entry.ADMITTED if admitted else Entry.STARTED if card.started else Entry.BACKLOG
     agent, standing = card.agent, 0
     if card.tracking:
         standing |= Standing.TRACKED

@@ -28,6 +28,8 @@ def remedy_for(card: Card, cause: Cause) -> Remedy:
             return Remedy(advice, start)
         case Cause.NO_SERVICE:
             return SERVE
+        case Cause.NO_HOST:
+            return Remedy("Start a `helix worker`, or give one what it lacks. To list them:", "helix workers")
         case Cause.NO_STORE:
             return Remedy("Free some disk, or close the program that locks the log. It then moves by itself.")
         case Cause.NO_REDIS:
@@ -40,6 +42,10 @@ def remedy_for(card: Card, cause: Cause) -> Remedy:
         case Cause.QUESTION:
             advice = f"Read all of it with `helix spectask get {card.number}`, then answer:"
             return Remedy(advice, f'helix spectask comment {card.id} "YOUR ANSWER"')
+        case Cause.TAKEN_OVER:
+            return Remedy("It goes on when they leave, or when a service finds their terminal gone.")
+        case Cause.BY_HAND:
+            return Remedy("Work on it there.", f"helix spectask open {card.id}")
         case Cause.FAILED:
             return Remedy(f"Read `helix logs {card.number}`, mend the cause, then:", start)
         case Cause.HELD | Cause.NOT_STARTED if not card.hold and (card.tracking or card.released):

@@ -23,8 +23,9 @@ def summary(event: Event) -> str:
             return conversation.id
         case cards.DependencyMet(dependency) | cards.DependencyReopened(dependency):
             return dependency
-        case cards.RunDispatched(_, stage, attempt, agent, waited_ms):
+        case cards.RunDispatched(_, stage, attempt, agent, waited_ms, host=host):
             what = "landing" if stage is Stage.LAND else f"{stage}, attempt {attempt}, {agent}"
+            what += f", on {host}" if host else ""
             waits = ", ".join(f"{span(ms / 1000)} for {kind}" for kind, ms in waited_ms.items())
             return f"{what}; had waited {waits}" if waits else what
         case cards.RunClaimed(_, worker):

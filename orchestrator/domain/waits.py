@@ -32,13 +32,16 @@ class Cause(StrEnum):
     PULL_REQUEST = "pull_request"
     CONFIGURATION = "configuration"
     HELD = "held"
+    BY_HAND = "by_hand"
+    TAKEN_OVER = "taken_over"
     QUESTION = "question"
     GATE = "gate"
     FAILED = "failed"
     ARCHIVED = "archived"
     NOT_STARTED = "not_started"
-    # Only the present has these three, so no replay gives them.
+    # Only the present has these, so no replay gives them.
     NO_SERVICE = "no_service"
+    NO_HOST = "no_host"
     NO_REDIS = "no_redis"
     NO_STORE = "no_store"
 
@@ -76,6 +79,8 @@ def blocker(project: Project, queue: Queue) -> Wait | None:
         return _at_the_gate(project, queue)
     if not queue.grip and queue.standing & Standing.RELEASED and queue.step is not Step.LAND:
         return _RELEASED
+    if ssh := project.config.ssh:
+        return Wait(Cause.BY_HAND, f"Waiting for a person to open it: nothing runs unattended on {ssh.host}")
     if not queue.grip and queue.entry is Entry.BACKLOG and not project.config.auto_start:
         return _NOT_STARTED
     if not project.config.repositories:
@@ -144,6 +149,11 @@ def wait_of(
         return None
     if card.archived:
         return Wait(Cause.ARCHIVED, f"{'Deleted' if card.deleted else 'Archived'} before it was done")
+    if opening := card.opened:
+        who = opening.by.removeprefix("user:")
+        return Wait(
+            Cause.TAKEN_OVER, f"Waiting for {who} to hand it back: they opened it at {stamp(opening.at)}"
+        )
     if card.closes_itself and card.unmet and not run:
         return _dependency(card, name_of)
     if card.hold is Hold.ASKED:

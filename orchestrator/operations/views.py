@@ -14,10 +14,11 @@ from orchestrator.domain.card import Card, Lane
 from orchestrator.domain.ids import actor_id, agent_id, repository_id, user_id
 from orchestrator.domain.naming import folder_name, landed_commit
 from orchestrator.domain.project import Project
+from orchestrator.domain.shortage import Shortage
 from orchestrator.domain.status import COLUMNS, status_of
 from orchestrator.domain.summaries import summary
 from orchestrator.domain.times import stamp
-from orchestrator.domain.waits import NOT_QUEUED, Cause, Wait, agent_wait, wait_of
+from orchestrator.domain.waits import NOT_QUEUED, WORKER, Cause, Wait, agent_wait, wait_of
 from orchestrator.git.places import places_of
 from orchestrator.operations.engine import AUTOPILOT_ONLY
 
@@ -27,6 +28,8 @@ Json = dict[str, Any]
 def wait_now(board: State, card: Card, trouble: Wait | None) -> Wait | None:
     """The log's reason, unless all that the card needs is a worker and we know why there is none."""
     wait = wait_of(card, board.project(card.project_id), lambda other: board.card(other).name)
+    if isinstance(trouble, Shortage):
+        return trouble.of(board.project(card.project_id), card) if wait is WORKER else wait
     if trouble is None or (trouble is AUTOPILOT_ONLY and (card.grip or card.run)):
         return wait
     if card.run and card.run.worker:
@@ -147,6 +150,7 @@ def _progress_keys(card: Card) -> Json:
         keys |= {"merged_at": keys["completed_at"], "merge_commit_hash": landed_commit(card.landed)}
     if card.run:
         keys["run"] = {"id": card.run.id, "stage": card.run.stage, "attempt": card.run.attempt}
+    keys["host"] = (card.run and card.run.host) or (card.holds_worktree and card.host)
     for verdict in card.verdicts:
         name = "spec" if verdict.stage is Stage.SPEC else "implementation"
         keys[f"{name}_approved_by"] = verdict.approved and actor_id(verdict.by)

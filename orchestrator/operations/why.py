@@ -148,8 +148,9 @@ class Inquiry:
             return remedy
         if self.no_service and not (card.grip and self.trouble is AUTOPILOT_ONLY):
             return SERVE
-        if self.trouble and wait and wait.cause in (Cause.PLANNING, Cause.IMPLEMENTATION):
-            return remedy_for(card, self.trouble.cause)
+        trouble = self.trouble if self.trouble and self.trouble.cause is not Cause.NO_HOST else None
+        if trouble and wait and wait.cause in (Cause.PLANNING, Cause.IMPLEMENTATION):
+            return remedy_for(card, trouble.cause)
         agents = [
             h for h in holders if not h.hold and not h.done and STAGES.get(h.step) not in (None, Stage.LAND)
         ]

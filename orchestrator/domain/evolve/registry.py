@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, get_type_hints
 
-from events import cards, edits
+from events import cards, edits, takeovers
 from events.event import Event
 from orchestrator.domain.card import Card
 
@@ -20,6 +20,7 @@ HALTING = (
     edits.CardArchived,
     edits.CardDeleted,
     edits.AgentSwitched,
+    takeovers.CardOpened,
 )
 """Each tells the card's run, if it has one, to stop."""
 

@@ -2,7 +2,7 @@
 
 from events import cards
 from events.values import Outcome, Stage
-from orchestrator.domain.card import Card, Run, Shift
+from orchestrator.domain.card import Card, Run, Shift, Step
 from orchestrator.domain.evolve.registry import on
 from orchestrator.domain.evolve.steps import post_notice, wait_ended
 
@@ -15,8 +15,18 @@ def _failed(card: Card, event: cards.CardFailed, at: int, actor: str, position: 
 @on
 def _dispatched(card: Card, event: cards.RunDispatched, at: int, actor: str, position: int) -> None:
     card.run = Run(
-        event.run_id, event.stage, event.attempt, event.agent, position, at, event.model, event.effort
+        event.run_id,
+        event.stage,
+        event.attempt,
+        event.agent,
+        position,
+        at,
+        event.model,
+        event.effort,
+        event.host,
     )
+    if card.step in (Step.SPEC, Step.IMPLEMENT):
+        card.host, card.roamed = event.host, card.roamed or bool(event.host)
     card.ran_with, card.ran_piloted = event.agent or card.ran_with, card.grip is not None
     if event.stage is not Stage.REVIEW:
         card.built_with = event.agent or card.built_with
