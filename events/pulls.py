@@ -1,4 +1,4 @@
-"""What can happen to a card's pull requests."""
+"""What can happen to a card's pull requests, and to a project's integration branches."""
 
 from typing import Literal
 
@@ -8,6 +8,8 @@ from events.values import Value
 CHECKS_DUE = "its checks are to report"
 CHECKS_RUNNING = "its checks are running"
 MERGING = "its checks have passed, and `auto_merge` takes it"
+UPKEEP = "upkeep"
+"""The type of the cards that Helix files for an integration branch."""
 
 
 class PullRequest(Value, frozen=True):
@@ -70,4 +72,49 @@ class PullRequestWithdrawn(Event, frozen=True):
     """One that a reset left behind is closed."""
 
     pull: PullRequest
+    detail: str
+
+
+class Integration(Value, frozen=True):
+    """An integration branch that has something which its base lacks."""
+
+    repository: str
+    name: str
+    follows: str
+    label: str
+    pull: PullRequest
+    own_base: str = ""
+    """Empty if it follows the project's base, and not one that a card chose."""
+    cards: int = 0
+    last_card: str = ""
+    oldest_at: int = 0
+    """When the first of its cards landed."""
+    lag: str = ""
+    """Why the base has not been merged into it."""
+    red_base: bool = False
+    merge_card: str = ""
+    """The unfinished card that is to end the lag."""
+    answer_card: str = ""
+    """The unfinished card that has the pull request's failed checks and comments."""
+    red_rounds: int = 0
+    """The cards filed for failed checks since the checks last passed."""
+    fault: str = ""
+    """Why the last look at the remote failed."""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.repository, self.name
+
+
+class IntegrationChanged(Event, frozen=True):
+    """A look at an integration branch, its base or its pull request found something new."""
+
+    branch: Integration
+    detail: str
+
+
+class IntegrationEnded(Event, frozen=True):
+    """The base has all of the branch's cards, or the project has stopped using the branch."""
+
+    key: tuple[str, str]
     detail: str
