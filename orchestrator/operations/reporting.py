@@ -22,6 +22,7 @@ WORST_FIRST = (
     Cause.NO_SERVICE,
     Cause.NO_STORE,
     Cause.NO_REDIS,
+    Cause.NO_HOST,
     Cause.CONFIGURATION,
     Cause.PAUSED,
     Cause.AGENT_PAUSED,
@@ -30,12 +31,24 @@ WORST_FIRST = (
     Cause.ARCHIVED,
     Cause.RED_BASE,
     Cause.CHECKOUT,
+    Cause.QUESTION,
+    Cause.GATE,
+    Cause.PULL_REQUEST,
+    Cause.TAKEN_OVER,
+    Cause.HELD,
+    Cause.BY_HAND,
+    Cause.NOT_STARTED,
+)
+_ONE_CARD = (
+    Cause.QUESTION,
+    Cause.TAKEN_OVER,
+    Cause.FAILED,
+    Cause.RED_BASE,
+    Cause.CHECKOUT,
     Cause.GATE,
     Cause.PULL_REQUEST,
     Cause.HELD,
-    Cause.NOT_STARTED,
 )
-_ONE_CARD = (Cause.FAILED, Cause.RED_BASE, Cause.CHECKOUT, Cause.GATE, Cause.PULL_REQUEST, Cause.HELD)
 _OPEN = [status for status in Status if status is not Status.DONE]
 MOST_COUNTED = 1000
 
