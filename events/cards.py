@@ -217,6 +217,7 @@ class LandingRejected(Event, frozen=True):
 
     problem: str
     output: str
+    conflict: bool = False
 
 
 class RedBase(Value, frozen=True):

@@ -15,6 +15,8 @@ class ProjectPaused(Event, frozen=True):
     """Nothing starts or lands until the project is resumed."""
 
     reason: str
+    sandbox_of: str = ""
+    """The agent whose sandbox does not start. The pause then ends once it does."""
 
 
 class ProjectResumed(Event, frozen=True):

@@ -135,7 +135,9 @@ def _tally(board: State, card: Card, lane: Lane | None, event: Event, at: int, p
             project.landing_card = None
         add_spending(project, event.usage, at)
     elif type(event) is cards.CardFailed:
-        project.failed_in_a_row[card.ran_with] = project.failed_in_a_row.get(card.ran_with, 0) + 1
+        # Cards that collide are no sign of an outage.
+        if not (card.repair and card.repair.conflict):
+            project.failed_in_a_row[card.ran_with] = project.failed_in_a_row.get(card.ran_with, 0) + 1
     elif project.failed_in_a_row and _went_as_far_as_it_can(project, card, event):
         for agent in (card.built_with, card.ran_with):
             project.failed_in_a_row.pop(agent, None)

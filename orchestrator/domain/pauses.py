@@ -12,8 +12,10 @@ LONGEST_TRIAL_MS = 30 * 60_000
 SHORTEST_PAUSE_MS = 1000
 
 
-def pause_project(project: Project, reason: str) -> list[Event]:
-    return [] if project.pause else [projects.ProjectPaused(reason)]
+def pause_project(project: Project, reason: str, sandbox_of: str = "") -> list[Event]:
+    """A pause that would end by itself gives way to one that would not."""
+    stands = project.pause and (sandbox_of or not project.pause.sandbox_of)
+    return [] if stands else [projects.ProjectPaused(reason, sandbox_of)]
 
 
 def resume_project(project: Project) -> list[Event]:

@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from events import autopilot, projects
+from events import autopilot, projects, pulls
 from events.config import Gate, ProjectConfig
 from events.event import Event
 from events.values import Usage
@@ -24,6 +24,7 @@ class AgentPause(Struct, frozen=True):
 class Pause(Struct, frozen=True):
     reason: str
     since: int
+    sandbox_of: str = ""
 
 
 class Project(Struct, kw_only=True):
@@ -41,6 +42,7 @@ class Project(Struct, kw_only=True):
     pilot: Pilot | None = None
     """The latest autopilot run, of whichever command."""
     earlier_run: Pilot | None = None
+    integrations: tuple[pulls.Integration, ...] = ()
 
     counts: dict[Lane, int] = field(default_factory=lambda: dict.fromkeys(Lane, 0))
     full: frozenset[Lane] = frozenset()
@@ -102,8 +104,8 @@ def evolve_project(project: Project, event: Event, at: int, position: int) -> No
                 project.base_checked = False
             project.config = config
             project.updated_at = at
-        case projects.ProjectPaused(reason):
-            project.pause = Pause(reason, at)
+        case projects.ProjectPaused(reason, sandbox_of):
+            project.pause = Pause(reason, at, sandbox_of)
         case projects.ProjectResumed():
             project.pause = None
         case projects.BaseChecked():
@@ -121,6 +123,10 @@ def evolve_project(project: Project, event: Event, at: int, position: int) -> No
             project.over_budget = event
         case projects.DailyBudgetRenewed():
             project.over_budget = None
+        case pulls.IntegrationChanged(branch):
+            project.integrations = tuple({b.key: b for b in (*project.integrations, branch)}.values())
+        case pulls.IntegrationEnded(key):
+            project.integrations = tuple(b for b in project.integrations if b.key != key)
         case autopilot.AutopilotStarted(terms=terms):
             last = project.last_run
             project.pilot = new_pilot(event, project.limit(Lane.IMPLEMENTATION), last, at, position)

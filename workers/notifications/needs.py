@@ -3,6 +3,7 @@
 import re
 
 from orchestrator.domain.card import Card
+from orchestrator.domain.project import Project
 from orchestrator.operations.why import Inquiry
 from workers.processes.text import printable
 
@@ -13,6 +14,10 @@ def message_on(inquiry: Inquiry, card: Card) -> tuple[str, str]:
     """A title and a body."""
     why, project = inquiry.explain(card), inquiry.board.project(card.project_id)
     lines = [f"{card.label} is in {why['status']}.", why["reason"], why["advice"], why["next_step"]]
+    return message_of(project, *lines)
+
+
+def message_of(project: Project, *lines: str) -> tuple[str, str]:
     return _inert(f"Helix: {project.config.name} needs you"), _inert("\n".join(filter(None, lines)))
 
 
