@@ -15,9 +15,11 @@ from eventsourcing.domain import Aggregate
 
 from benchmarks import Row
 from benchmarks.history import PROJECT, write_history
+from events import log
+from orchestrator.domain.board import fold
+from orchestrator.domain.memory import MemoryBoard
 from orchestrator.operations.engine import Engine
 from orchestrator.operations.naming import find_project
-from orchestrator.operations.replaying import Past
 from orchestrator.projections import rebuild
 from orchestrator.settings import Settings
 from tests.harness import HELIX, Site
@@ -46,9 +48,9 @@ def run() -> Iterator[Row]:
         rates = _medians(
             {"fold": lambda: _fold(engine), "check": lambda: _check(engine), "peer": peer}, ROUNDS
         )
-        fold, check, theirs = (EVENTS / seconds for seconds in rates.values())
+        folded, check, theirs = (EVENTS / seconds for seconds in rates.values())
         yield Row(
-            f"replay of {EVENTS:,} events to a board, against eventsourcing", fold, "/s", theirs, 2, True
+            f"replay of {EVENTS:,} events to a board, against eventsourcing", folded, "/s", theirs, 2, True
         )
         yield Row("replay --check, which also writes and compares every row", check, "/s", theirs)
         small, large = (_peak_megabytes(sites[events]) for events in (EVENTS // 10, EVENTS))
@@ -74,9 +76,10 @@ def _medians(contenders: dict[object, Callable[[], object]], rounds: int) -> dic
 
 def _fold(engine: Engine) -> None:
     with engine.read() as board:
-        past = Past(board, find_project(board, PROJECT, None).id)
-        past.advance(None)
-    assert past.position >= EVENTS
+        past = MemoryBoard()
+        for page in log.facts(board.db, project_id=find_project(board, PROJECT, None).id):
+            fold(past, page)
+    assert sum(card.version for card in past.cards.values()) >= EVENTS - 2
 
 
 def _check(engine: Engine) -> None:

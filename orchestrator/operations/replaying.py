@@ -1,11 +1,7 @@
-"""The past, from the log alone: a board at a moment, what changed between two, and one card's life."""
-
-from collections import Counter
+"""The past: a board at a moment, what changed between two, and one card's life."""
 
 from events import log
 from events.errors import HelixError
-from orchestrator.domain.board import fold
-from orchestrator.domain.memory import MemoryBoard
 from orchestrator.domain.times import stamp
 from orchestrator.operations.moments import Moment
 from orchestrator.operations.naming import find_card, find_project
@@ -14,82 +10,58 @@ from orchestrator.operations.timeline import timeline
 from orchestrator.operations.transcripts import runs
 from orchestrator.operations.views import Json, card_view, project_view
 from orchestrator.projections.board import SqlBoard
+from orchestrator.projections.past import Past, events_by_stream
 
 
-class Past(MemoryBoard):
-    """One project, folded up to a position."""
-
-    def __init__(self, present: SqlBoard, project_id: str) -> None:
-        super().__init__()
-        self._db, self._project_id = present.db, project_id
-        self.position = 0
-        self.event_counts: Counter[str] = Counter()
-
-    def advance(self, moment: Moment | None, *, count: bool = False) -> None:
-        head, _ = log.head(self._db)
-        until = moment.last_position(self._db) if moment else head
-        if until > head:
-            raise HelixError(f"the log ends at position {head}, before {until}")
-        if until < self.position:
-            raise HelixError("--from is later than --to")
-        for page in log.facts(self._db, after=self.position, until=until, project_id=self._project_id):
-            fold(self, page)
-            if count:
-                self.event_counts.update(fact[1] for fact in page)
-        self.position = until
-
-    def card_views(self) -> list[Json]:
-        listed = (card for card in self.cards.values() if card.listed)
-        return [card_view(self, card) for card in sorted(listed, key=lambda card: card.number)]
-
-    def project_view(self) -> Json | None:
-        return project_view(self.project(self._project_id)) if self.projects else None
-
-    def moment_view(self) -> Json:
-        last = next(log.read(self._db, after=self.position - 1, until=self.position), None)
-        return {"position": self.position, "at": last and stamp(last.at)}
+def past_at(call: Call, present: SqlBoard, project: str | None, moment: Moment | None) -> Past:
+    found = find_project(present, project, call.folder)
+    return Past(present, found.id, moment.last_position(present.db) if moment else None)
 
 
-def _past(call: Call, board: SqlBoard, project: str | None, moment: Moment) -> Past:
-    past = Past(board, find_project(board, project, call.folder).id)
-    past.advance(moment)
-    return past
+def project_then(past: Past) -> Json | None:
+    return project_view(past.project(past.project_id)) if past.exists else None
+
+
+def _card_views(past: Past) -> list[Json]:
+    return [card_view(past, card) for card in past.listed()]
+
+
+def _moment_view(past: Past) -> Json:
+    last = next(log.read(past.db, after=past.position - 1, until=past.position), None)
+    return {"position": past.position, "at": last and stamp(last.at)}
 
 
 @shared
 def cards(call: Call, at: Moment, project: str | None = None) -> list[Json]:
     with call.engine.read() as board:
-        return _past(call, board, project, at).card_views()
+        return _card_views(past_at(call, board, project, at))
 
 
 @shared
 def board(call: Call, at: Moment, project: str | None = None) -> Json:
     with call.engine.read() as board:
-        past = _past(call, board, project, at)
-        return past.moment_view() | {"project": past.project_view(), "cards": past.card_views()}
+        past = past_at(call, board, project, at)
+        return _moment_view(past) | {"project": project_then(past), "cards": _card_views(past)}
 
 
 @shared
 def changes(call: Call, start: Moment, end: Moment | None = None, project: str | None = None) -> Json:
     with call.engine.read() as board:
-        past = _past(call, board, project, start)
-        first, project_before = past.moment_view(), past.project_view()
-        before = {card["id"]: _state(card) for card in past.card_views()}
-        past.advance(end, count=True)
+        first, last = (past_at(call, board, project, moment) for moment in (start, end))
+        if last.position < first.position:
+            raise HelixError("--from is later than --to")
+        before = {card["id"]: _state(card) for card in _card_views(first)}
+        counts = events_by_stream(board.db, first.project_id, first.position, last.position)
         return {
-            "from": first,
-            "to": past.moment_view(),
-            "events": past.event_counts.total(),
-            "project": {"before": project_before, "after": past.project_view()},
+            "from": _moment_view(first),
+            "to": _moment_view(last),
+            "events": counts.total(),
+            "project": {"before": project_then(first), "after": project_then(last)},
             "cards": [
                 {"id": card["id"], "number": card["task_number"], "name": card["name"]}
-                | {
-                    "before": before.get(card["id"]),
-                    "after": _state(card),
-                    "events": past.event_counts[card["id"]],
-                }
-                for card in past.card_views()
-                if past.event_counts[card["id"]] or before.get(card["id"]) != _state(card)
+                | {"before": before.get(card["id"]), "after": _state(card), "events": counts[card["id"]]}
+                for card in _card_views(last)
+                if counts[card["id"]] or before.get(card["id"]) != _state(card)
             ],
         }
 

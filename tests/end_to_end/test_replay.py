@@ -123,7 +123,9 @@ def test_events_are_filtered_and_followed(site):
     landed = events("--project", "test", "--type", "card_landed")
     assert [event["card_id"] for event in landed] == site.landed()
     assert [event["position"] for event in events("--since", 2, "--until", 4)] == [3, 4]
-    assert events("--since", landed[1]["at"], "--type", "CardLanded") == landed[1:]
+    # The two may land in one batch, at one time.
+    latest = [event for event in landed if event["at"] == landed[1]["at"]]
+    assert events("--since", landed[1]["at"], "--type", "CardLanded") == latest
     assert events("--until", "1h ago") == []
     assert "did you mean CardLanded?" in site.run("events", "--type", "CardLandd").stderr
 
