@@ -1,14 +1,24 @@
 """Reading what a card's runs wrote, a piece at a time."""
 
 import codecs
+import io
+from contextlib import suppress
+from typing import Annotated, BinaryIO
+
+from msgspec import Meta
 
 from events import cards, log
+from events.errors import HelixError
+from orchestrator.domain.card import Card
 from orchestrator.domain.times import stamp
 from orchestrator.operations.naming import find_card
 from orchestrator.operations.registry import Call, shared
+from orchestrator.operations.transcript_pages import Page, page_of
 from orchestrator.operations.views import Json, usage_view, wait_now
 
 PIECE_BYTES = 1 << 20
+
+Offset = Annotated[int, Meta(ge=0)]
 
 
 @shared
@@ -49,11 +59,27 @@ def runs(call: Call, card: str) -> Json:
 def piece(call: Call, card: str, run: str, offset: int = 0, raw: bool = False) -> Json:
     """Text from a byte offset, and the offset to ask for next."""
     with call.engine.read() as board:
-        folder = call.engine.home.run_dir(find_card(board, card).id, run)
-    path = folder / ("stream.jsonl" if raw else "log.txt")
-    if not run.isidentifier() or not path.exists():
-        return {"text": "", "offset": offset}
-    with path.open("rb") as file:
+        found = find_card(board, card)
+    with _opened(call, found, run, "stream.jsonl" if raw else "log.txt") as file:
         file.seek(max(offset, 0))
         text, used = codecs.utf_8_decode(file.read(PIECE_BYTES), "replace")
     return {"text": text, "offset": offset + used}
+
+
+@shared
+def page(call: Call, card: str, run: str, before: Offset | None = None, after: Offset | None = None) -> Page:
+    """The page that ends at `before`, or begins at `after`, or else the last."""
+    if before is not None and after is not None:
+        raise HelixError("give `before` or `after`, not both")
+    with call.engine.read() as board:
+        found = find_card(board, card)
+    with _opened(call, found, run, "log.txt") as file:
+        return page_of(file, before, after, ended=found.run is None or found.run.id != run)
+
+
+def _opened(call: Call, card: Card, run: str, name: str) -> BinaryIO:
+    """Empty until the run has written it."""
+    if run.isidentifier() and len(run) < 100:
+        with suppress(FileNotFoundError):
+            return (call.engine.home.run_dir(card.id, run) / name).open("rb")
+    return io.BytesIO()

@@ -12,7 +12,8 @@ def speech(text: str) -> str:
 
 
 def action(text: str) -> str:
-    return f"$ {shorten(text.strip(), _OUTPUT_CHARACTERS)}\n"
+    """Further lines are marked as a shell marks them, so that a reader can tell where the call ends."""
+    return "$ " + shorten(text.strip(), _OUTPUT_CHARACTERS).replace("\n", "\n> ") + "\n"
 
 
 def output(text: str) -> str:
