@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from orchestrator.simulation.comparison import Comparison
 
 TEXT_WIDTH = 100
-_REASONS = {"gate": "a person at a gate", "held": "a person to start it", "worker": "a worker"}
 
 
 def _limits(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, int]:
@@ -76,6 +75,7 @@ def simulate(project: str | None, limits: dict[str, int], workers: int | None, a
 
 def _rows(comparison: "Comparison") -> Iterator[tuple[str, str, str]]:
     from orchestrator.domain.card import Lane
+    from orchestrator.simulation.measures import reason_label
 
     sides = comparison.recorded, comparison.simulated
     was, would = (side.figures for side in sides)
@@ -95,10 +95,7 @@ def _rows(comparison: "Comparison") -> Iterator[tuple[str, str, str]]:
     if reasons := was.lost_seconds | would.lost_seconds:
         yield "Time lost waiting for", "", ""
     for reason in reasons:
-        label = (
-            f"{reason} capacity" if reason in set(Lane) else _REASONS.get(reason, reason.replace("_", " "))
-        )
         before, after = (
             span(f.lost_seconds[reason]) if reason in f.lost_seconds else "-" for f in (was, would)
         )
-        yield f"  {label}", before, after
+        yield f"  {reason_label(reason)}", before, after

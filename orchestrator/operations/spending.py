@@ -23,14 +23,17 @@ class _Tally(Struct):
     runs: int = 0
     usage: Usage = Usage()
     unpriced_tokens: int = 0
+    unpriced_runs: int = 0
 
     def add(self, usage: Usage) -> None:
         self.runs += 1
         self.usage += usage
         self.unpriced_tokens += usage.tokens if usage.cost_usd is None else 0
+        self.unpriced_runs += usage.cost_usd is None
 
     def view(self) -> Json:
-        return {"runs": self.runs, **usage_view(self.usage), "unpriced_tokens": self.unpriced_tokens}
+        unpriced = {"unpriced_tokens": self.unpriced_tokens, "unpriced_runs": self.unpriced_runs}
+        return {"runs": self.runs, **usage_view(self.usage), **unpriced}
 
 
 @shared

@@ -9,10 +9,16 @@ from msgspec import Struct
 
 from events import cards
 from events.event import Recorded
-from orchestrator.domain.card import Card
+from orchestrator.domain.card import Card, Lane
 from orchestrator.domain.waits import Cause
 
 DAY_MS = 86_400_000
+_LABELS = {"gate": "a person at a gate", "held": "a person to start it", "worker": "a worker"}
+
+
+def reason_label(reason: str) -> str:
+    """It reads on from "waiting for"."""
+    return f"{reason} capacity" if reason in set(Lane) else _LABELS.get(reason, reason.replace("_", " "))
 
 
 class Figures(Struct, frozen=True):
