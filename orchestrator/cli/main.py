@@ -43,6 +43,7 @@ COMMANDS = {
     "why": "why:why",
     "report": "why:report",
     "usage": "usage:usage",
+    "metrics": "metrics:metrics",
     "replay": "replay:replay",
     "simulate": "simulate:simulate",
     "export": "backup:export",
