@@ -4,6 +4,8 @@ from events.errors import Conflict
 from events.event import Event
 from events.takeovers import WorktreeDropped, WorktreeOpened
 from orchestrator.domain import takeover
+from orchestrator.git import remotes
+from orchestrator.git.places import places_of
 from orchestrator.operations.cards import settled_view
 from orchestrator.operations.engine import NO_SERVICE
 from orchestrator.operations.naming import find_card
@@ -24,6 +26,18 @@ def take(call: Call, card: str, opening_id: str) -> Json:
         project = transaction.board.project(found.project_id)
         transaction.record(found, takeover.open_card(found, project, opening_id), call.actor)
     return settled_view(call, found)
+
+
+@operation
+def catch_up(call: Call, card: str) -> None:
+    """Fetches its bases. That is an operation so that it takes its turn with the service's landings."""
+    with call.engine.read() as board:
+        found = find_card(board, card)
+        places = places_of(board.project(found.project_id).config, found.branching)
+    for place in places:
+        remotes.refresh(place)
+        if place.remote and place.start:
+            remotes.mirror(place, place.start)
 
 
 @operation

@@ -15,6 +15,7 @@ from orchestrator.project_file.agents import check_fallbacks, read_agents
 from orchestrator.project_file.problems import Notices, Problem, quoted, suggestion
 from orchestrator.project_file.repositories import read_repositories
 from orchestrator.project_file.schema import ApprovalsSection, Document, SpecSection, StartupSection
+from orchestrator.project_file.ssh import read_ssh
 from orchestrator.project_file.tasks import read_tasks
 from orchestrator.project_file.tree import Mapping, Quoted, parse
 
@@ -90,6 +91,7 @@ def _config(name: str, spec: SpecSection, folder: Path, notices: Notices) -> Pro
         guidelines=spec.guidelines,
         technologies=spec.technologies,
         repositories=read_repositories(spec, folder),
+        ssh=read_ssh(spec),
         agents=read_agents(spec, folder, notices) or default.agents,
         startup=_startup(spec.startup, notices) if spec.startup else Startup(),
         auto_start=spec.auto_start_backlog_tasks,

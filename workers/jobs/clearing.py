@@ -20,7 +20,7 @@ def clear_worktree(engine: Engine, card_id: str, *, by_run: bool = False) -> Non
         with engine.read() as board:
             card = board.card(card_id)
             config = board.project(card.project_id).config
-        if not card.stale_tree or (card.run and not by_run):
+        if not card.stale_tree or card.opened or (card.run and not by_run):
             return
         if card.deleted:
             # A run that was still ending has written more since the card was deleted.

@@ -12,7 +12,7 @@ from orchestrator.domain.evolve.steps import halt
 def _opened(card: Card, event: takeovers.CardOpened, at: int, actor: str, position: int) -> None:
     halt(card)
     # After a terminal that was killed, what was changed in it still counts.
-    card.opened = Opening(event.opening_id, actor, at, card.opened.commits if card.opened else ())
+    card.opened = replace(card.opened or Opening("", actor, at), id=event.opening_id, by=actor)
     card.begun, card.since = card.begun or event.worktree, at
     card.handed_in = None
     if card.hold is Hold.PROPOSED:
