@@ -44,8 +44,6 @@ def _table(page: Json) -> str:
     lines = ["  ".join([label.ljust(first), *map(str.rjust, cells, widths)]) for label, *cells in rows]
     if unpriced := total["unpriced_tokens"]:
         lines += ["", f"{unpriced:,} tokens have no cost: their agent reported none, and had no `prices`."]
-    elif (runs := total["unpriced_runs"]) and total["cost_usd"] is not None:
-        lines += ["", f"{runs:,} of the runs reported no usage."]
     return "\n".join(lines)
 
 
@@ -54,8 +52,8 @@ def _label(row: Json, by: str) -> str:
     return text if len(text) <= LABEL_CHARACTERS else text[: LABEL_CHARACTERS - 1] + "…"
 
 
-def cost_text(row: Json) -> str:
-    at_least = "≥ " if row["unpriced_runs"] else ""
+def cost_text(row: Json, missing: str = "unpriced_tokens") -> str:
+    at_least = "≥ " if row[missing] else ""
     return "unknown" if row["cost_usd"] is None else f"{at_least}${row['cost_usd']:,.4f}"
 
 

@@ -178,7 +178,7 @@ class Past(SqlBoard):
         return project
 
 
-def _facts(rows: Iterable[sa.Row[Any]]) -> Iterator[log.Fact]:
+def _facts(rows: Iterable[Sequence[Any]]) -> Iterator[log.Fact]:
     for position, stream, at, actor, name, schema_version, data in rows:
         yield position, stream, at, actor, DECODERS[name, schema_version](data)
 
