@@ -8,6 +8,7 @@ from orchestrator.domain.times import stamp
 from orchestrator.git.places import changes_of, places_of
 from orchestrator.operations.engine import NO_SERVICE
 from orchestrator.operations.listing import NO_FILTERS, Filters, listed
+from orchestrator.operations.live_view import live_view
 from orchestrator.operations.naming import find_card, find_project
 from orchestrator.operations.progress import progress_view
 from orchestrator.operations.registry import Call, shared
@@ -48,6 +49,7 @@ def card(call: Call, card: str) -> Json:
     with call.engine.read() as board:
         found = find_card(board, card)
         view = card_view(board, found, call.engine.trouble()) | tracking_view(board, found)
+        view |= live_view(call.engine, found)
         if found.depends_on:
             view["depends_on"] = [
                 card_view(board, board.card(i), call.engine.trouble()) for i in found.depends_on

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from events.config import CLAUDE_PROVIDERS, AgentConfig, Runtime
 from events.values import Conversation, Outage, Usage
+from orchestrator.incard.install import CLAUDE_HOOKS
 from workers.agents.adapter import Exit, Invocation, outage, run_variables
 from workers.agents.claude_stream import LOGIN_REMEDY, SANDBOX_REMEDY, ClaudeStream
 from workers.agents.claude_usage import saved_total
@@ -115,6 +116,7 @@ class Claude:
         return {
             # The `env` of the user's own settings would win over the process's.
             "env": _provider_switches(self._agent),
+            "hooks": CLAUDE_HOOKS,
             "permissions": {
                 "allow": [f"Read(/{path}/**)" for path in given],
                 "deny": [f"Read(/{path}{'/**' if path.is_dir() else ''})" for path in hidden],

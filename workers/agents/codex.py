@@ -7,6 +7,7 @@ from pathlib import Path
 
 from events.config import AgentConfig, Runtime
 from events.values import Conversation, Outage, Usage
+from orchestrator.incard.install import VARIABLES
 from workers.agents.adapter import Exit, Invocation, outage, run_variables
 from workers.agents.codex_stream import LOGIN_REMEDY, CodexStream, codex_usage
 from workers.agents.confinement import unreadable, writable
@@ -111,6 +112,7 @@ class Codex:
             "TMPDIR": str(_temporary(launch)),
             "BASH_ENV": str(Path(__file__).with_name("codex_loopback.sh")),
         }
+        variables |= {name: value for name, value in launch.environment.items() if name in VARIABLES}
         return {
             "approval_policy": "never",
             # A login shell resets the PATH.

@@ -25,6 +25,7 @@ from workers.jobs.allowance import RunAllowance
 from workers.jobs.attachments import copy_attachments
 from workers.jobs.clearing import clear_worktree
 from workers.jobs.context import Job, Stopped
+from workers.jobs.desk import Desk
 from workers.jobs.handover import handover_to
 from workers.jobs.launching import launch_for, private_folders
 from workers.jobs.startup import StartedUp, scratch_checkout, started_up
@@ -54,6 +55,7 @@ class AgentJob(ABC):
     def __init__(self, job: Job) -> None:
         self.job = job
         self.spec_dir = job.engine.home.spec_dir(job.card.id)
+        self.desk = Desk(job)
         self._report: Report | None = None
         self._allowance = RunAllowance(job)
 
@@ -92,7 +94,7 @@ class AgentJob(ABC):
         spec_files.lay_out(self.spec_dir, card.spec, keep_drafts=job.run.stage is Stage.SPEC)
         install = any(each.fresh for each in opened) or card.repair is not None
         folders, has_work = [tree.path for tree in trees.values()], any(each.has_work for each in opened)
-        with started_up(job, list(trees.values()), install=install) as startup:
+        with self.desk.open(), started_up(job, self.desk, list(trees.values()), install=install) as startup:
             yield trees[job.places[0]], Bench(folders, opened[0].branch, has_work, tuple(conflicts), startup)
         for place, tree in trees.items():
             self._keep_left_out(place, tree)
@@ -104,11 +106,11 @@ class AgentJob(ABC):
     def in_scratch(self, *commits: str) -> Iterator[Bench]:
         job = self.job
         spec_files.lay_out(self.spec_dir, job.card.spec, keep_drafts=False)
-        with scratch_checkout(job, *commits):
+        with self.desk.open(), scratch_checkout(job, *commits, desk=self.desk):
             yield Bench([place.under(job.verify_root) for place in job.places])
 
     def launch(self, bench: Bench, prompt: str) -> Launch:
-        launch = launch_for(self.job, bench.folders, prompt, bench.startup.variables)
+        launch = launch_for(self.job, bench.folders, prompt, bench.startup.variables | self.desk.variables)
         conversation = launch.conversation if self.resumes else None
         return replace(launch, conversation=conversation, result_type=self.result_type)
 
@@ -139,7 +141,6 @@ class AgentJob(ABC):
             **values,
         )
         launch = self.launch(bench, prompt)
-        launch.spool_dir.mkdir(parents=True, exist_ok=True)
         # A sandbox can hide only what is there when it starts.
         for folder in private_folders(job.engine.home):
             folder.mkdir(exist_ok=True)

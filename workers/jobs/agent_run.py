@@ -5,6 +5,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from events import cards
+from events.in_card import QuestionAsked
 from events.values import Outcome, Stage
 from orchestrator.domain.naming import folder_name
 from orchestrator.domain.runs import Ending
@@ -21,13 +22,16 @@ from workers.jobs.verify import verify
 
 
 class AgentRun(AgentJob):
+    _question: QuestionAsked | None = None
+
     def perform(self) -> Ending:
         job = self.job
         if refusal := check_base(job):
             return job.ending(Outcome.INTERRUPTED, refusal)
         with self.in_worktree() as (_, bench):
             report = self.ask(bench, job.run.stage)
-        if report.outcome is Outcome.SUCCEEDED:
+        self._question = self._asked(report)
+        if report.outcome is Outcome.SUCCEEDED and not self._question:
             ending = self._spec(report) if job.run.stage is Stage.SPEC else self._work(report)
             return replace(ending, proposals=tuple(proposed.draft for proposed in report.cards))
         if job.run.stage is Stage.IMPLEMENT:
@@ -35,7 +39,26 @@ class AgentRun(AgentJob):
             for place in job.places:
                 with suppress(GitError):
                     self._commit(place, f"Unfinished: {job.card.name}")
+        if self._question:
+            # It costs no attempt.
+            ending = job.ending(Outcome.INTERRUPTED, f"It asks: {self._question.text}", self._question)
+            return replace(ending, proposals=tuple(proposed.draft for proposed in report.cards))
         return self.unsuccessful(report)
+
+    def after_success(self) -> None:
+        """The drafts of a run that ended on a question are still to be read."""
+        if not self._question:
+            super().after_success()
+
+    def _asked(self, report: Report) -> QuestionAsked | None:
+        """An agent that asks and then waits ends by a time limit, and that is no failure."""
+        pulse = self.desk.pulse
+        if pulse.asked_at is None or report.outcome not in (Outcome.SUCCEEDED, Outcome.FAILED):
+            return None
+        last_words = report.detail.strip() if report.outcome is Outcome.SUCCEEDED else ""
+        parts = dict.fromkeys(("" if pulse.status_is_guessed else pulse.status, last_words))
+        text = "\n\n".join(filter(None, parts)) or "It did not word its question: see its transcript"
+        return QuestionAsked(text, pulse.asked_at)
 
     def _commit(self, place: Place, message: str) -> Work:
         return place.worktree(self.job.worktrees_root).commit(message, place.base)

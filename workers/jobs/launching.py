@@ -11,6 +11,7 @@ from orchestrator.home import Home
 from workers.agents.interface import Launch
 from workers.jobs.attachments import attachments_dir
 from workers.jobs.context import Job
+from workers.jobs.desk import spool_dir
 
 
 def private_folders(home: Home) -> tuple[Path, ...]:
@@ -40,7 +41,7 @@ def launch_for(job: Job, folders: Sequence[Path], prompt: str, variables: dict[s
         beside=tuple(folders[1:]),
         attachments_dir=attachments_dir(job),
         spec_dir=home.spec_dir(job.card.id),
-        spool_dir=job.scratch / "spool",
+        spool_dir=spool_dir(job),
         run_dir=job.folder,
         private=(
             *private_folders(home),
