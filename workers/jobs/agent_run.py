@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from events import cards
 from events.in_card import QuestionAsked
+from events.pulls import UPKEEP
 from events.values import Outcome, Stage
 from orchestrator.domain.naming import folder_name
 from orchestrator.domain.runs import Ending
@@ -90,7 +91,8 @@ class AgentRun(AgentJob):
         works = self._commit_all(report.commit_message or message)
         if unresolved := [place.file(path) for place, work in works.items() for path in work.unresolved]:
             return job.ending(Outcome.FAILED, f"Conflict markers remain in {', '.join(unresolved)}")
-        if not any(work.changed for work in works.values()):
+        # A comment may ask for nothing, and a conflict may be settled wholly in the branch's favour.
+        if not any(work.changed for work in works.values()) and card.type != UPKEEP:
             return self._without_evidence("The agent ended without changing any file", report)
         if refusal := hooks.hook_refusal(job, message):
             return job.ending(Outcome.FAILED, refusal)
