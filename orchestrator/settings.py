@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from events.errors import HelixError
 
 _SQLITE = "sqlite:///"
+_POSTGRES = ("postgresql://", "postgres://", "postgresql+psycopg://")
 _lower = BeforeValidator(str.lower)
 Seconds = Annotated[float, Field(allow_inf_nan=False, le=10**9)]
 
@@ -21,7 +22,7 @@ class Settings(BaseSettings):
     workers: int = Field(8, ge=0, le=1024)
     landings: int | None = Field(None, ge=1, le=1024)
     lease: Seconds = Field(30, ge=6)
-    database_url: str | None = None
+    database_url: str | None = Field(None, repr=False)
     redis_url: str | None = None
     agent_timeout: Seconds = Field(2700, gt=0)
     agent_silence: Seconds = Field(900, gt=0)
@@ -35,9 +36,9 @@ class Settings(BaseSettings):
 
     @pydantic.field_validator("database_url")
     @classmethod
-    def _is_sqlite(cls, url: str | None) -> str | None:
-        if url and not url.startswith(_SQLITE + "/"):
-            raise ValueError("this version stores its log in SQLite only, as in sqlite:////data/helix.db")
+    def _is_a_database(cls, url: str | None) -> str | None:
+        if url and not url.startswith((_SQLITE + "/", *_POSTGRES)):
+            raise ValueError("it must be like postgresql://user@host/helix or sqlite:////data/helix.db")
         return url
 
     @pydantic.field_validator("redis_url")
@@ -56,8 +57,13 @@ class Settings(BaseSettings):
         return folder
 
     @property
+    def postgres_url(self) -> str | None:
+        return self.database_url if self.database_url and self.database_url.startswith(_POSTGRES) else None
+
+    @property
     def database_path(self) -> Path | None:
-        return Path(self.database_url.removeprefix(_SQLITE)) if self.database_url else None
+        url = self.database_url
+        return Path(url.removeprefix(_SQLITE)) if url and not self.postgres_url else None
 
     @property
     def backoff_ms(self) -> int | None:
