@@ -3,41 +3,21 @@
 from collections import deque
 from collections.abc import Iterable
 
-from msgspec import Struct
-
 from events import cards, projects
 from events.values import Stage
 from orchestrator.domain import pauses
 from orchestrator.domain.assignment import Tuning, agent_for, needs_a_worker, stage_of, tuning
 from orchestrator.domain.autopilot.steering import steer
 from orchestrator.domain.budget import review_card_budget, review_daily_budget
-from orchestrator.domain.card import STAGES, Card, Step
+from orchestrator.domain.card import STAGES, Card
 from orchestrator.domain.commands import judge
 from orchestrator.domain.decision import SCHEDULER, Decision
 from orchestrator.domain.project import Project
 from orchestrator.domain.queues import Entry, Queue, queue_of, rank_of
+from orchestrator.domain.room import Room
 from orchestrator.domain.waits import Cause, blocker
 
-
-class Room(Struct):
-    """Free workers. A run is dispatched only to one, so the choice of card is made as late as it can be."""
-
-    agents: int = 0
-    landings: int = 0
-    autopilot_only: bool = False
-    """A temporary service spends nothing that no `helix run` asked for."""
-
-    def take(self, stage: Stage) -> None:
-        if stage is Stage.LAND:
-            self.landings -= 1
-        else:
-            self.agents -= 1
-
-    def serves(self, queue: Queue) -> bool:
-        return queue.grip is not None or not self.autopilot_only
-
-    def fits(self, queue: Queue) -> bool:
-        return self.serves(queue) and (self.landings if queue.step is Step.LAND else self.agents) > 0
+__all__ = ["Room", "schedule", "wake"]
 
 
 def schedule(decision: Decision, room: Room, short_of_workers: Iterable[str] = ()) -> list[str]:
@@ -52,7 +32,7 @@ def schedule(decision: Decision, room: Room, short_of_workers: Iterable[str] = (
     served: dict[str, int] = {}
     while turns:
         project_id = turns.popleft()
-        if project_id not in concerned and room.agents <= 0 and room.landings <= 0:
+        if project_id not in concerned and not room.may_fit(project_id):
             passed_over.append(project_id)
             continue
         project = decision.board.project(project_id)
@@ -61,7 +41,7 @@ def schedule(decision: Decision, room: Room, short_of_workers: Iterable[str] = (
         ready = _ready(decision, project)
         # Gates first, since passing one needs no worker and may open a lane.
         fitting = [pair for pair in ready if not needs_a_worker(project, pair[1])]
-        if fitting := fitting or [(card, queue) for card, queue in ready if room.fits(queue)]:
+        if fitting := fitting or [pair for pair in ready if room.host_for(project, *pair) is not None]:
             card, queue = min(fitting, key=lambda pair: (not pair[0].grip, rank_of(pair[0])))
             _advance(decision, project, card, queue, room, decision.last if card.grip else cause)
             if card.run and card.run.stage is not Stage.LAND:
@@ -87,16 +67,17 @@ def _advance(
     if stage is not Stage.LAND and (parked := review_card_budget(card, project.config.budget)):
         decision.record(card, parked, SCHEDULER, cause)
         return
-    room.take(stage)
+    host = room.host_for(project, card, queue)
+    assert host is not None
+    room.take(stage, host)
     agent = "" if stage is Stage.LAND else agent_for(project, card, queue)
     run_id = decision.new_id("run")
     waited = _waited(decision, project, card, queue)
     attempt = card.attempt if card.step in STAGES else card.failures + 1
     config = project.config.agent(agent) if agent else None
     tuned = tuning(project.pilot.terms, config, stage) if card.grip and project.pilot and config else Tuning()
-    decision.record(
-        card, [cards.RunDispatched(run_id, stage, attempt, agent, waited, *tuned)], SCHEDULER, cause
-    )
+    dispatched = cards.RunDispatched(run_id, stage, attempt, agent, waited, *tuned, host=host)
+    decision.record(card, [dispatched], SCHEDULER, cause)
     if agent in project.agent_pauses:
         decision.record(project, [projects.TrialStarted(agent, run_id)], SCHEDULER, decision.last)
 
