@@ -1,20 +1,21 @@
 """A long log, made by the real rules and scheduler with agents that take no time."""
 
 import itertools
+import time
 from collections import deque
 from pathlib import Path
 
 from events import cards, log
 from events.config import AgentConfig, Approvals, Gate, ProjectConfig, RepositoryConfig, Runtime
-from events.database import Database
 from events.projects import ProjectConfigured
+from events.sqlite import Sqlite
 from events.values import Outcome, Spec, Stage, Usage
 from orchestrator.domain import commands, pauses, runs
 from orchestrator.domain.decision import SERVICE, Decision
 from orchestrator.domain.drafts import Draft
 from orchestrator.domain.memory import QueuedBoard
 from orchestrator.domain.scheduler import Room, schedule
-from orchestrator.operations.engine import new_id, wall_clock
+from orchestrator.operations.engine import new_id
 
 PROJECT = "history"
 BACKLOG = 12
@@ -30,7 +31,7 @@ _RESULTS = {
 def write_history(path: Path, repository: Path, events: int) -> int:
     """Ends with the project paused and a dozen cards waiting. Gives the number of cards."""
     board, project_id = QueuedBoard(), new_id("prj")
-    decision = Decision(board, now=wall_clock() - events, position=0, new_id=new_id)
+    decision = Decision(board, now=int(time.time() * 1000) - events, position=0, new_id=new_id)
     config = ProjectConfig(
         PROJECT,
         repositories=(RepositoryConfig(str(repository), "main"),),
@@ -45,7 +46,7 @@ def write_history(path: Path, repository: Path, events: int) -> int:
         created = commands.create(project, Draft("A card", _TEXT), next(numbers), ())
         decision.append(new_id("spt"), 1, project_id, created, "user:bench")
 
-    database = Database(path, durable=False)
+    database = Sqlite(path, durable=False)
     database.migrate()
     with database.writing() as db:
         for _ in range(BACKLOG):

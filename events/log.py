@@ -1,6 +1,6 @@
 """The append-only log. The table is declared with SQLModel; rows go through SQLAlchemy Core, for speed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,6 +11,10 @@ from events import autopilot, cards, directory, edits, in_card, projects, pulls 
 from events.event import DECODERS, Event, Recorded, encode
 
 PAGE = 2000
+STREAMED: Mapping[str, Any] = {"stream_results": True, "max_row_buffer": PAGE}
+"""For a result of any length. PostgreSQL would otherwise send all of it at once."""
+POSITION: Any = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+"""SQLite's INTEGER has 64 bits, and only a key of that type is the row's own id."""
 
 
 class EventRow(SQLModel, table=True):
@@ -21,13 +25,13 @@ class EventRow(SQLModel, table=True):
         sa.Index("events_by_time", "at", "position"),
     )
 
-    position: int = Field(primary_key=True)
+    position: int = Field(primary_key=True, sa_type=POSITION, sa_column_kwargs={"autoincrement": False})
     stream: str
     version: int
     project_id: str
     at: int = Field(sa_type=sa.BigInteger)
     actor: str
-    cause: int | None
+    cause: int | None = Field(sa_type=POSITION)
     type: str
     schema_version: int
     data: str
@@ -60,6 +64,11 @@ def row_of(recorded: Recorded) -> dict[str, Any]:
 
 def append(db: sa.Connection, batch: Sequence[Recorded]) -> None:
     db.execute(_INSERT, [row_of(recorded) for recorded in batch])
+
+
+def holds(db: sa.Connection, recorded: Recorded) -> bool:
+    stored = db.execute(EVENTS.select().where(_c.position == recorded.position)).first()
+    return stored is not None and stored._asdict() == row_of(recorded)
 
 
 def head(db: sa.Connection) -> tuple[int, int]:
@@ -100,7 +109,7 @@ def read(
     query = _select(list(_c), after, until, project_id, stream).limit(limit)
     if types:
         query = query.where(_c.type.in_(types))
-    with db.execute(query) as rows:
+    with db.execute(query, execution_options={} if stream or limit else STREAMED) as rows:
         for page in rows.partitions(PAGE):
             for *envelope, name, schema_version, data in page:
                 yield Recorded(*envelope, DECODERS[name, schema_version](data))  # type: ignore[call-arg]
@@ -116,7 +125,8 @@ def facts(
 ) -> Iterator[list[Fact]]:
     """Pages of events, with no more of each than a fold needs."""
     columns = [_c.position, _c.stream, _c.at, _c.actor, _c.type, _c.schema_version, _c.data]
-    with db.execute(_select(columns, after, until, project_id, stream)) as rows:
+    query = _select(columns, after, until, project_id, stream)
+    with db.execute(query, execution_options={} if stream else STREAMED) as rows:
         for page in rows.partitions(PAGE):
             yield [
                 (position, about, at, actor, DECODERS[name, schema_version](data))

@@ -4,6 +4,9 @@ import pytest
 
 from tests.harness import Site
 
+ON_POSTGRES = os.environ.get("HELIX_TEST_DATABASE") == "postgres"
+"""Whether every test that does not choose for itself runs on PostgreSQL."""
+
 
 @pytest.fixture(autouse=True)
 def _no_settings_of_the_developer(monkeypatch):
@@ -12,8 +15,42 @@ def _no_settings_of_the_developer(monkeypatch):
             monkeypatch.delenv(name)
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    """Shared by many tests. One that stops a server starts its own, with `running_postgres`."""
+    from tests.postgres_server import running_postgres
+
+    with running_postgres() as server:
+        yield server
+
+
 @pytest.fixture
-def site(tmp_path):
-    site = Site(tmp_path.resolve())
+def postgres_url(postgres):
+    url = postgres.new_database()
+    yield url
+    postgres.drop_database(url)
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.outside)])
+def each_database_url(request):
+    """Runs a test on each store. SQLite has no URL."""
+    return request.getfixturevalue("postgres_url") if request.param == "postgres" else None
+
+
+@pytest.fixture
+def database_url(request):
+    return request.getfixturevalue("postgres_url") if ON_POSTGRES else None
+
+
+@pytest.fixture
+def postgres_site(tmp_path, postgres_url):
+    site = Site(tmp_path.resolve(), postgres_url)
+    yield site
+    site.close()
+
+
+@pytest.fixture
+def site(tmp_path, database_url):
+    site = Site(tmp_path.resolve(), database_url)
     yield site
     site.close()

@@ -13,6 +13,8 @@ import yaml
 
 from orchestrator.cli import client
 from orchestrator.home import Home
+from orchestrator.operations.engine import Engine
+from orchestrator.settings import Settings
 
 HELIX = str(Path(sys.executable).with_name("helix"))
 AGENT = str(Path(__file__).with_name("scripted_agent.py"))
@@ -30,8 +32,9 @@ def eventually(look, seconds=60, every=0.02):
 
 
 class Site:
-    def __init__(self, folder):
+    def __init__(self, folder, database_url=None):
         self.folder = folder
+        self.database_url = database_url
         self.home = Home(folder / "home")
         self.repo = folder / "repo"
         self.scripts = folder / "scripts"
@@ -50,6 +53,8 @@ class Site:
             "HELIX_HOME": str(self.home.root),
             "HELIX_BACKOFF_SLEEP": "0",
         }
+        if database_url:
+            self.environment["HELIX_DATABASE_URL"] = database_url
         self.git("init", "--initial-branch=main")
         self.git("config", "user.name", "tester")
         self.git("config", "user.email", "tester@example.invalid")
@@ -95,7 +100,15 @@ class Site:
 
     def call(self, operation, **arguments):
         """An operation with no process to start, for tests that poll."""
-        return json.loads(client.send(self.home, operation, arguments))
+        return json.loads(client.send(self.home, operation, arguments, **self._settings))
+
+    def engine(self):
+        """One of its own on the site's database, for the caller to close."""
+        return Engine(self.home, Settings(**self._settings))
+
+    @property
+    def _settings(self):
+        return {"database_url": self.database_url} if self.database_url else {}
 
     def project_file(self, *tasks, name="test", limits=None, **spec):
         """A task may be just its title. Unless told otherwise, the board drains with nobody watching."""

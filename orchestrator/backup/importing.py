@@ -54,11 +54,13 @@ def import_home(home: Home, settings: Settings, source: IO[bytes], moves: Mappin
                 "stop it, or set HELIX_HOME to a new folder",
             )
         with closing(Engine(home, settings)) as engine, ExitStack() as undo:
-            with engine.write(pull=False) as transaction:
+            with engine.write(pull=False, alone=True) as transaction:
                 if count := transaction.position:
                     raise BadBackup(
-                        f"{home.root} is not empty: its log has {count:,} events",
-                        "set HELIX_HOME to a new folder",
+                        f"{engine.database.name} is not empty: its log has {count:,} events",
+                        "set HELIX_DATABASE_URL to a new database"
+                        if settings.database_url
+                        else "set HELIX_HOME to a new folder",
                     )
                 for abandoned in home.root.glob(f"{STAGING_PREFIX}*"):
                     shutil.rmtree(abandoned)

@@ -60,7 +60,8 @@ def write_log(db: sa.Connection, target: IO[bytes], now: int) -> int:
     count, _ = log.head(db)
     target.write(encode(Header(LAYOUT, FORMAT, count, stamp(now))) + b"\n")
     columns = [log.EVENTS.c[name] for name in Row.__struct_fields__]
-    with db.execute(sa.select(*columns).order_by(log.EVENTS.c.position)) as rows:
+    query = sa.select(*columns).order_by(log.EVENTS.c.position)
+    with db.execute(query, execution_options=log.STREAMED) as rows:
         for *envelope, data in rows:
             line = encode(Row(*envelope, msgspec.Raw(data))) + b"\n"  # type: ignore[call-arg]
             digest.update(line)

@@ -8,6 +8,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from events.errors import HelixError
+from events.log import STREAMED
 from orchestrator.domain.card import Card
 from orchestrator.domain.project import Project
 from orchestrator.git import refs
@@ -32,7 +33,8 @@ def numbered(name: str, index: int) -> str:
 
 def each_card(db: sa.Connection, project_id: str) -> Iterator[Card]:
     """One at a time, whereas a board remembers every card that it loads."""
-    with db.execute(sa.select(CARDS.c.state).where(CARDS.c.project_id == project_id)) as rows:
+    query = sa.select(CARDS.c.state).where(CARDS.c.project_id == project_id)
+    with db.execute(query, execution_options=STREAMED) as rows:
         yield from map(decode_card, rows.scalars())
 
 

@@ -61,7 +61,7 @@ class _Import:
         for card_id, bead in self.new.items():
             self._resolve_links(card_id, bead)
         order = self._order()
-        numbers = dict(zip(self.new, itertools.count(self.board.next_number())))
+        numbers = dict(zip(self.new, itertools.count(self.board.next_number(len(self.new)))))
         children: dict[str, list[str]] = {}
         for child, parent in self.parents.items():
             children.setdefault(parent, []).append(child)

@@ -107,15 +107,16 @@ def seed(transaction: Transaction, project: Project, tasks: tuple[Draft, ...], a
     }
     cards: dict[str, Card] = {}
     new: dict[str, tuple[int, Draft]] = {}
-    first = transaction.board.next_number()
     for task in tasks:
         if card := by_key.get(task.key) or by_name.pop(task.title, None):
             cards[task.key or task.title] = card
         else:
-            new[task.key or task.title] = (first + len(new), task)
+            new[task.key or task.title] = (len(new), task)
+    first = transaction.board.next_number(len(new))
     order = TopologicalSorter({name: task.depends_on for name, (_, task) in new.items()}).static_order()
     for name in (name for name in order if name in new):
-        number, task = new[name]
+        place, task = new[name]
+        number = first + place
         dependencies = [cards[other] for other in task.depends_on]
         cards[name] = add_card(transaction, project, task, actor, number=number, dependencies=dependencies)
     return [cards[name] for name in new]

@@ -22,7 +22,6 @@ _OF_PROJECT = sa.select(CARDS.c.id, CARDS.c.state).where(CARDS.c.project_id == _
 _PROJECT = sa.select(PROJECTS.c.state).where(PROJECTS.c.id == _ID)
 _DIRECTORY = sa.select(DIRECTORY.c.state)
 _DEPENDENTS = sa.select(DEPENDENCIES.c.card_id).where(DEPENDENCIES.c.dependency == _ID)
-_SAVE = {table: table.insert().prefix_with("OR REPLACE") for table in tables.TABLES}
 # Steps along the index from each queue to the next, and so never reads a second card of any.
 _HEADS = sa.text("""
     WITH RECURSIVE queues(name) AS (
@@ -63,13 +62,20 @@ class SqlBoard:
         self._congestion: list[dict[str, Any]] = []
         self._stays = Stays()
 
+    def hold(self, project_ids: Iterable[str]) -> bool:
+        """Keeps other writers out of these projects. True if any could have changed until now."""
+        return False
+
+    def hold_name(self, name: str) -> None:
+        """Keeps other writers from making a project that would be found by this."""
+
     def project(self, project_id: str) -> Project:
         if project_id not in self._projects and not self.has_project(project_id):
             raise DamagedProjection(project_id)
         return self._projects[project_id]
 
     def has_project(self, project_id: str) -> bool:
-        if project_id not in self._projects and (state := self.db.scalar(_PROJECT, {"id": project_id})):
+        if project_id not in self._projects and (state := self._project_state(project_id)):
             try:
                 self._projects[project_id] = tables.decode_project(state)
             except msgspec.DecodeError as error:
@@ -77,7 +83,7 @@ class SqlBoard:
         return project_id in self._projects
 
     def card(self, card_id: str) -> Card:
-        return self._cards.get(card_id) or self._load(card_id, self.db.scalar(_CARD, {"id": card_id}) or "")
+        return self._cards.get(card_id) or self._load(card_id, self._card_state(card_id))
 
     def may_see(self, organization_id: str) -> bool:
         return self.visible is None or organization_id in self.visible
@@ -90,7 +96,7 @@ class SqlBoard:
     def directory(self) -> Directory:
         if self._directory is None:
             try:
-                self._directory = msgspec.json.decode(self.db.scalar(_DIRECTORY) or "{}", type=Directory)
+                self._directory = msgspec.json.decode(self._directory_state(), type=Directory)
             except msgspec.DecodeError as error:
                 raise DamagedProjection(STREAM) from error
         return self._directory
@@ -130,23 +136,24 @@ class SqlBoard:
     def has_card(self, card_id: str) -> bool:
         return card_id in self._cards or self.db.scalar(_CARD, {"id": card_id}) is not None
 
-    def next_number(self) -> int:
+    def next_number(self, count: int = 1) -> int:
+        """The first of so many numbers in a row, for new cards."""
         self.flush_cards()
         return (self.db.scalar(sa.select(sa.func.max(CARDS.c.number))) or 0) + 1
 
     def keyed(self, project_id: str, key: str) -> Card | None:
-        return next(self.select(_OF_PROJECT.where(CARDS.c.key == key).limit(1), id=project_id), None)
+        return next(self._within(project_id, _OF_PROJECT.where(CARDS.c.key == key).limit(1)), None)
 
     def titled(self, project_id: str, title: str) -> Card | None:
         query = _OF_PROJECT.where(CARDS.c.title == title_key(title)).order_by(CARDS.c.number.desc())
-        return next(self.select(query.limit(1), id=project_id), None)
+        return next(self._within(project_id, query.limit(1)), None)
 
     def in_status(self, project_id: str, statuses: Collection[Status]) -> list[Card]:
-        found = self.select(_OF_PROJECT.where(CARDS.c.status.in_(list(statuses))), id=project_id)
+        found = self._within(project_id, _OF_PROJECT.where(CARDS.c.status.in_(list(statuses))))
         return sorted(found, key=lambda card: card.number)
 
     def heads(self, project_id: str) -> list[Card]:
-        return list(self.select(_HEADS, id=project_id))
+        return list(self._within(project_id, _HEADS))
 
     def select(self, query: sa.Executable, **parameters: Any) -> Iterator[Card]:
         """The cards that a query for `id` and `state` finds, this transaction's changes included."""
@@ -169,12 +176,29 @@ class SqlBoard:
 
     def _write(self, table: sa.Table, rows: list[dict[str, Any]]) -> None:
         if rows:
-            self.db.execute(_SAVE[table], rows)
+            tables.upsert(self.db, table, rows)
             rows.clear()
 
+    def _within(self, project_id: str, query: sa.Executable) -> Iterator[Card]:
+        self.hold([project_id])
+        return self.select(query, id=project_id)
+
+    def _project_state(self, project_id: str) -> str | None:
+        state: str | None = self.db.scalar(_PROJECT, {"id": project_id})
+        return state
+
+    def _card_state(self, card_id: str) -> str:
+        return self.db.scalar(_CARD, {"id": card_id}) or ""
+
+    def _directory_state(self) -> str:
+        return self.db.scalar(_DIRECTORY) or "{}"
+
     def _load(self, card_id: str, state: str) -> Card:
+        card = self._cards[card_id] = self._decoded(card_id, state)
+        return card
+
+    def _decoded(self, card_id: str, state: str) -> Card:
         try:
-            card = self._cards[card_id] = tables.decode_card(state)
+            return tables.decode_card(state)
         except msgspec.DecodeError as error:
             raise DamagedProjection(card_id) from error
-        return card

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 import sqlalchemy as sa
 
+from events.log import STREAMED
 from events.values import Stage, Status
 from orchestrator.domain.card import Card, Lane, Step
 from orchestrator.domain.project import Project
@@ -29,15 +30,19 @@ def _cards(board: SqlBoard, *conditions: sa.ColumnElement[bool], limit: int | No
 
 def projects(board: SqlBoard, *conditions: sa.ColumnElement[bool]) -> list[Project]:
     query = sa.select(PROJECTS.c.id).where(*conditions).order_by(PROJECTS.c.name)
-    return [board.project(project_id) for project_id in board.db.scalars(query).all()]
+    while board.hold(found := board.db.scalars(query).all()):
+        pass
+    return [board.project(project_id) for project_id in found]
 
 
 def projects_named(board: SqlBoard, name: str) -> list[Project]:
     """At most one in each organisation."""
+    board.hold_name(f"project {name}")
     return projects(board, PROJECTS.c.name == name)
 
 
 def projects_in(board: SqlBoard, repository: str) -> list[Project]:
+    board.hold_name(f"repository {repository}")
     return projects(board, PROJECTS.c.repository == repository)
 
 
@@ -64,7 +69,7 @@ def stream_cards(board: SqlBoard, project_id: str, shelves: Collection[str], sor
     # With several statuses, the concatenation keeps the planner on the index that is already in order.
     status = _c.status if len(shelves) == 1 else _c.status + ""
     query = sa.select(_c.state).where(_c.project_id == project_id, status.in_(shelves)).order_by(*order[sort])
-    with board.db.scalars(query) as states:
+    with board.db.scalars(query, execution_options=STREAMED) as states:
         yield from map(decode_card, states)
 
 

@@ -16,6 +16,7 @@ import sqlalchemy as sa
 
 from events import log
 from events.database import Database
+from events.sqlite import Sqlite
 from orchestrator.domain.board import fold
 from orchestrator.projections import tables
 from orchestrator.projections.board import SqlBoard
@@ -58,7 +59,7 @@ def scratch_folders(database: Database) -> list[Path]:
 def _scratch(beside: Database) -> Iterator[sa.Connection]:
     with (
         tempfile.TemporaryDirectory(dir=beside.path.parent, prefix=_scratch_prefix(beside)) as folder,
-        closing(Database(Path(folder, "projections.db"), durable=False)) as database,
+        closing(Sqlite(Path(folder, "projections.db"), durable=False)) as database,
         database.writing() as db,
     ):
         tables.recreate(db)
@@ -78,16 +79,39 @@ def replace(database: Database, progress: Progress | None = None) -> int:
             reached = project(live, rebuilt, progress=progress)
         with database.writing() as live:
             last = project(live, rebuilt, after=reached)
-            tables.recreate(live)
+            _empty(database, live)
             for table in tables.TABLES:
-                insert = str(table.insert().compile(live))
-                for rows in rebuilt.execute(table.select()).partitions(log.PAGE):
-                    live.exec_driver_sql(insert, [tuple(row) for row in rows])
+                copy_table(table, rebuilt, live)
     return last
 
 
+def _empty(database: Database, live: sa.Connection) -> None:
+    if not database.shared or tables.misshapen(live):
+        tables.recreate(live)
+        return
+    # On PostgreSQL a dropped table would wait for its readers, and then look empty to older snapshots.
+    for table in tables.TABLES:
+        live.execute(table.delete())
+
+
+def copy_table(table: sa.Table, source: sa.Connection, target: sa.Connection) -> None:
+    """Straight through the driver, since writers may be waiting."""
+    pages = source.execute(table.select(), execution_options=log.STREAMED).partitions(log.PAGE)
+    if target.dialect.name == "sqlite":
+        insert = str(table.insert().compile(target))
+        for rows in pages:
+            target.exec_driver_sql(insert, [tuple(row) for row in rows])
+        return
+    columns = ", ".join(f'"{column.name}"' for column in table.c)
+    cursor: Any = target.connection.cursor()
+    with cursor, cursor.copy(f"COPY {table.name} ({columns}) FROM STDIN") as copy:
+        for rows in pages:
+            for row in rows:
+                copy.write_row(row)
+
+
 def _difference(table: sa.Table, live: sa.Connection, rebuilt: sa.Connection) -> str | None:
-    query = table.select().order_by(*table.primary_key)
+    query = table.select().order_by(*table.primary_key).execution_options(**log.STREAMED)
     width = len(table.primary_key)
     with live.execute(query) as stored, rebuilt.execute(query) as replayed:
         for have, want in zip_longest(stored, replayed):

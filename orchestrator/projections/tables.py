@@ -5,12 +5,14 @@ shape drops them, and they are rebuilt when the home is next opened.
 """
 
 from enum import StrEnum
+from functools import cache
 from typing import Any
 
 import msgspec
 import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
 
+from events.log import POSITION
 from orchestrator.domain.card import Card, title_key
 from orchestrator.domain.project import Project
 from orchestrator.domain.queues import queue_of, rank_of
@@ -28,7 +30,8 @@ class Chore(StrEnum):
 
 
 def _sparse(name: str, *columns: str, having: str) -> sa.Index:
-    return sa.Index(name, *columns, sqlite_where=sa.text(f"{having} IS NOT NULL"))
+    where = sa.text(f"{having} IS NOT NULL")
+    return sa.Index(name, *columns, sqlite_where=where, postgresql_where=where)
 
 
 class ProjectRow(SQLModel, table=True):
@@ -89,7 +92,7 @@ class CongestionRow(SQLModel, table=True):
     __table_args__ = ({"sqlite_with_rowid": False},)
 
     project_id: str = Field(primary_key=True)
-    position: int = Field(primary_key=True)
+    position: int = Field(primary_key=True, sa_type=POSITION)
     full: str
     landing_card: str | None
 
@@ -168,8 +171,35 @@ def values_with(chore: Chore) -> list[str]:
     return [chore, *(f"{other} {Chore.CLEAR}" for other in Chore if chore in (other, Chore.CLEAR))]
 
 
+def upsert(db: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:
+    db.execute(_upsert(db.dialect.name, table), rows)
+
+
+@cache
+def _upsert(dialect: str, table: sa.Table) -> sa.Executable:
+    if dialect == "sqlite":
+        return table.insert().prefix_with("OR REPLACE")
+    from sqlalchemy.dialects.postgresql import insert
+
+    statement = insert(table)
+    others = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
+    if not others:
+        return statement.on_conflict_do_nothing()
+    return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=others)
+
+
 def missing(db: sa.Connection) -> bool:
     return not {table.name for table in TABLES} <= set(sa.inspect(db).get_table_names())
+
+
+def misshapen(db: sa.Connection) -> bool:
+    """Whether a table, a column or an index has been dropped or added."""
+    found = sa.inspect(db)
+    return missing(db) or any(
+        [column["name"] for column in found.get_columns(table.name)] != table.c.keys()
+        or {index["name"] for index in found.get_indexes(table.name)} != {i.name for i in table.indexes}
+        for table in TABLES
+    )
 
 
 def recreate(db: sa.Connection) -> None:

@@ -13,6 +13,8 @@ from events.event import DECODERS, TYPES, Event, Recorded, UnknownEvent
 from events.projects import ProjectPaused, ProjectResumed
 from orchestrator.operations.engine import Engine
 
+LIVE_TABLES = ("hosts", "parcels")
+
 
 @pytest.mark.parametrize(
     "statement",
@@ -22,6 +24,7 @@ from orchestrator.operations.engine import Engine
         "INSERT OR REPLACE INTO events SELECT * FROM events",
     ],
 )
+@pytest.mark.parametrize("each_database_url", ["sqlite"], indirect=True)
 def test_the_database_itself_refuses_to_change_an_event(engine, statement):
     with closing(sqlite3.connect(engine.database.path)) as db:
         with pytest.raises(sqlite3.IntegrityError, match="append-only"):
@@ -31,7 +34,10 @@ def test_the_database_itself_refuses_to_change_an_event(engine, statement):
 
 def test_a_stream_has_each_version_once_and_a_clash_stores_none_of_its_batch(engine):
     batch = [Recorded(position, "prj", 2, "prj", 0, "user", None, ProjectResumed()) for position in (2, 3)]
-    with pytest.raises(StoreError, match="that place is taken"), engine.database.writing() as db:
+    with (
+        pytest.raises(StoreError, match=r"that place is taken|events_by_stream"),
+        engine.database.writing() as db,
+    ):
         log.append(db, batch)
     with engine.database.reading() as db:
         assert log.head(db)[0] == 1
@@ -81,7 +87,8 @@ def test_an_event_from_a_newer_release_is_named(engine, kind, version):
 def test_the_migrations_give_the_tables_that_the_models_declare(engine):
     assert ScriptDirectory(str(MIGRATIONS)).get_current_head() == FORMAT
     with engine.database.reading() as db:
-        assert compare_metadata(MigrationContext.configure(db), SQLModel.metadata) == []
+        declared = {"include_name": lambda name, kind, _: kind != "table" or name not in LIVE_TABLES}
+        assert compare_metadata(MigrationContext.configure(db, opts=declared), SQLModel.metadata) == []
 
 
 def test_a_home_from_a_newer_release_is_refused_untouched(engine):
@@ -97,6 +104,7 @@ def test_a_home_from_a_newer_release_is_refused_untouched(engine):
     assert {path.name: path.read_bytes() for path in engine.home.root.iterdir()} == before
 
 
+@pytest.mark.parametrize("each_database_url", ["sqlite"], indirect=True)
 def test_a_file_that_is_no_database_is_called_damaged(engine):
     engine.close()
     engine.database.path.write_bytes(b"something else" * 100)

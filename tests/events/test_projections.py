@@ -80,6 +80,7 @@ def selects():
         sa.event.remove(sa.Engine, "before_cursor_execute", note)
 
 
+@pytest.mark.parametrize("each_database_url", ["sqlite"], indirect=True)
 def test_no_command_or_chore_scans_the_cards_or_the_log(engine, call):
     with selects() as statements:
         first = write_spec(call)

@@ -1,0 +1,1 @@
+"""The log in PostgreSQL. Only `locks` may be imported without psycopg, which is an extra."""
