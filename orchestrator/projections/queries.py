@@ -109,8 +109,8 @@ def count_ready(board: SqlBoard, project_id: str) -> int:
     )
 
 
-def with_runs(board: SqlBoard) -> list[Card]:
-    return _cards(board, _c.run_stage.is_not(None))
+def with_runs(board: SqlBoard, host: str | None = None) -> list[Card]:
+    return _cards(board, _c.run_stage.is_not(None), *([] if host is None else [_c.run_host == host]))
 
 
 def needing(board: SqlBoard, chore: Chore, limit: int | None = None) -> list[Card]:

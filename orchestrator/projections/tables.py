@@ -57,7 +57,7 @@ class CardRow(SQLModel, table=True):
         _sparse("cards_by_key", "project_id", "key", having="key"),
         _sparse("cards_by_title", "project_id", "title", "number", having="title"),
         _sparse("cards_by_wake", "wake_at", having="wake_at"),
-        _sparse("cards_by_run", "run_stage", having="run_stage"),
+        _sparse("cards_by_run", "run_stage", "run_host", having="run_stage"),
         _sparse("cards_by_chore", "chore", having="chore"),
     )
 
@@ -74,6 +74,7 @@ class CardRow(SQLModel, table=True):
     rank: int | None = Field(sa_type=sa.BigInteger)
     wake_at: int | None = Field(sa_type=sa.BigInteger)
     run_stage: str | None
+    run_host: str | None
     chore: str | None
     state: str
 
@@ -145,6 +146,7 @@ def card_row(card: Card) -> dict[str, Any]:
         "rank": queue and rank_of(card),
         "wake_at": card.retry_at,
         "run_stage": card.run and card.run.stage.value,
+        "run_host": card.run and card.run.host,
         "chore": _chore_of(card),
         "state": msgspec.json.encode(card).decode(),
     }
