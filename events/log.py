@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
 
 # Importing an event's class registers its type.
-from events import autopilot, cards, directory, edits, in_card, projects, pulls  # noqa: F401
+from events import autopilot, cards, directory, edits, in_card, projects, pulls, takeovers  # noqa: F401
 from events.event import DECODERS, Event, Recorded, encode
 
 PAGE = 2000

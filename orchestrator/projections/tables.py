@@ -164,7 +164,7 @@ def _chore_of(card: Card) -> str | None:
     idle = (card.proposed or card.failed or card.hold or card.released) and not (card.done or card.archived)
     if not waiting and not card.run and (card.stale_pulls or (idle and card.has_open_pull)):
         waiting = Chore.PULLS
-    clearing = Chore.CLEAR if card.stale_tree and not card.run else None
+    clearing = Chore.CLEAR if card.stale_tree and not (card.run or card.opened) else None
     return " ".join(filter(None, (waiting, clearing))) or None
 
 
