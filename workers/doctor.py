@@ -10,7 +10,7 @@ from pathlib import Path
 import redis
 
 from events import log
-from events.config import AgentConfig, ProjectConfig, Runtime
+from events.config import BUILT_IN_AGENTS, VENDORS, AgentConfig, ProjectConfig
 from events.errors import HelixError
 from orchestrator.cli.output import show
 from orchestrator.git.copying import copy_into, files_to_copy
@@ -22,7 +22,7 @@ from orchestrator.operations.engine import Engine
 from orchestrator.operations.naming import find_projects
 from orchestrator.settings import Settings, load_settings
 from workers.agents.interface import Finding
-from workers.agents.launch import check_agent
+from workers.agents.launch import check_agent, has_agent
 from workers.jobs.confinement import Confinement, first_sandboxed
 from workers.jobs.startup import usual_fetches
 from workers.jobs.verify import usual_checks
@@ -102,9 +102,9 @@ def _redis(settings: Settings) -> Finding:
 
 def _any_agent(environment: dict[str, str]) -> Iterator[Finding]:
     """With no project yet, one working CLI is enough."""
-    agents = [AgentConfig("codex", Runtime.CODEX), AgentConfig("claude", Runtime.CLAUDE)]
-    installed = [agent for agent in agents if shutil.which(agent.name, path=environment.get("PATH"))]
-    for agent in installed or agents:
+    agents = [AgentConfig(name, runtime) for name, runtime in BUILT_IN_AGENTS.items()]
+    installed = [agent for agent in agents if has_agent(agent, environment)]
+    for agent in installed or [agent for agent in agents if agent.name in VENDORS]:
         yield from check_agent(agent, environment)
 
 

@@ -1,16 +1,17 @@
-"""Codex reports no cost, so a budget in dollars alone cannot hold it unless it is given prices."""
+"""Only claude can be relied on for a cost, so a budget in dollars alone holds the others only by prices."""
 
 from collections.abc import Iterable
 
-from events.config import Gate, ProjectConfig, Runtime
+from events.config import ACP_RUNTIMES, AgentConfig, Gate, ProjectConfig, Runtime
 from events.errors import HelixError
 from events.tracking import Terms
 
 
 class Unpriced(HelixError):
-    def __init__(self, role: str, otherwise: str = "") -> None:
+    def __init__(self, agent: AgentConfig, role: str, otherwise: str = "") -> None:
+        silent = "codex reports" if agent.runtime is Runtime.CODEX else f"{agent.name} may report"
         super().__init__(
-            f"codex reports no cost, so a budget in dollars alone would never stop it as {role}",
+            f"{silent} no cost, so a budget in dollars alone would never stop it as {role}",
             "give that agent `prices`, or add `card_tokens` or `daily_tokens` to the budget"
             + (f", or {otherwise}" if otherwise else ""),
         )
@@ -23,8 +24,9 @@ def refuse_unpriced(config: ProjectConfig, names: Iterable[str], role: str, othe
     for name in dict.fromkeys(names):
         agents = config.with_fallbacks(name)
         for agent in agents:
-            if agent.runtime is Runtime.CODEX and agent.prices is None:
-                raise Unpriced(role if agent is agents[0] else f"the fallback of {agents[0].name}", otherwise)
+            if agent.runtime in (Runtime.CODEX, *ACP_RUNTIMES) and agent.prices is None:
+                serves = role if agent is agents[0] else f"the fallback of {agents[0].name}"
+                raise Unpriced(agent, serves, otherwise)
 
 
 def has_agent_gate(config: ProjectConfig) -> bool:

@@ -4,17 +4,30 @@ import re
 import shlex
 from pathlib import Path
 
-from events.config import CLAUDE_PROVIDERS, AgentConfig, Prices, ProjectConfig, Runtime
+from events.config import (
+    ACP_RUNTIMES,
+    BUILT_IN_AGENTS,
+    CLAUDE_PROVIDERS,
+    AgentConfig,
+    Prices,
+    ProjectConfig,
+    Runtime,
+)
 from orchestrator.project_file.paths import absolute
 from orchestrator.project_file.problems import Notices, Problem, quoted, suggestion
+from orchestrator.project_file.recipes import read_recipes
 from orchestrator.project_file.schema import AgentSection, SpecSection
 
-DEFAULT_NAMES = {Runtime.CODEX: "codex", Runtime.CLAUDE: "claude", Runtime.COMMAND: "command"}
+_BY_COMMAND = {Runtime.ACP: "acp", Runtime.COMMAND: "command"}
+DEFAULT_NAMES = {runtime: name for name, runtime in BUILT_IN_AGENTS.items()} | _BY_COMMAND
 RUNTIMES = {word: runtime for runtime, name in DEFAULT_NAMES.items() for word in (runtime.value, name)}
-UNSUPPORTED_RUNTIMES = ("zed", "zed_agent", "gemini_cli", "qwen_code", "goose_code", "opencode")
+UNSUPPORTED_RUNTIMES = ("zed", "zed_agent")
 
 _OWN_PROVIDERS = {Runtime.CODEX: "openai", Runtime.CLAUDE: "anthropic"}
-_USE_A_RUNTIME = "use claude_code or codex_cli, or run any other program with `runtime: command`"
+_USE_A_RUNTIME = (
+    f"use one of {', '.join(BUILT_IN_AGENTS.values())}, or run another program with `runtime: acp` or "
+    "`runtime: command`"
+)
 _ESCAPED_OR_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 _SHELL_SYNTAX = re.compile(r"[|&;<>$`\n]|^\w+=")
 
@@ -23,7 +36,7 @@ def read_agents(spec: SpecSection, folder: Path, notices: Notices) -> tuple[Agen
     """The default one comes first."""
     agents: dict[str, AgentConfig] = {}
     for section in _sections(spec):
-        agent = _agent(section, folder, notices)
+        agent = _agent(section, spec, folder, notices)
         if agent.name in agents:
             raise Problem(
                 section.line("name"), f"two agents are named {quoted(agent.name)}", "give each its own `name`"
@@ -50,24 +63,26 @@ def _sections(spec: SpecSection) -> tuple[AgentSection, ...]:
     return (spec.agent, *spec.agents) if spec.agent else spec.agents
 
 
-def _agent(section: AgentSection, folder: Path, notices: Notices) -> AgentConfig:
+def _agent(section: AgentSection, spec: SpecSection, folder: Path, notices: Notices) -> AgentConfig:
     runtime = _runtime(section)
     command = _command(section, folder)
-    if runtime is not Runtime.COMMAND and command:
+    if runtime not in _BY_COMMAND and command:
         raise Problem(
             section.line("command"),
             f"a {runtime} agent takes no `command`",
-            "set `runtime: command` to run that program, or remove `command`",
+            "set `runtime: command` or `acp` to run that program, or remove `command`",
         )
-    if runtime is Runtime.COMMAND:
+    if runtime in _BY_COMMAND:
         if not command or not command[0]:
             raise Problem(
                 section.line("runtime"),
-                "`runtime: command` needs a program to run",
+                f"`runtime: {runtime}` needs a program to run",
                 "add one, such as `command: [python3, ./agent.py]`",
             )
         if "credentials" in section.model_fields_set:
-            notices.append((section.line("credentials"), "`credentials` means nothing to a command agent"))
+            article = "an ACP" if runtime is Runtime.ACP else "a command"
+            notices.append((section.line("credentials"), f"`credentials` means nothing to {article} agent"))
+    _check_fit(section, runtime, notices)
     prices = section.prices
     return AgentConfig(
         name=section.name or DEFAULT_NAMES[runtime],
@@ -82,13 +97,38 @@ def _agent(section: AgentSection, folder: Path, notices: Notices) -> AgentConfig
         prices=Prices(prices.input, prices.cached or prices.input, prices.output) if prices else None,
         network=section.network,
         writable=tuple(absolute(path, folder) for path in section.writable),
+        sandbox=section.sandbox,
+        recipes=read_recipes(section.goose, spec, folder) if runtime is Runtime.GOOSE else (),
     )
+
+
+def _check_fit(section: AgentSection, runtime: Runtime, notices: Notices) -> None:
+    """Keys that only some runtimes can honour."""
+    name = DEFAULT_NAMES[runtime]
+    if not section.sandbox and runtime in _OWN_PROVIDERS:
+        raise Problem(
+            section.line("sandbox"),
+            f"{name} always runs in its own sandbox",
+            "widen that with `network` or `writable`, or run the CLI with `runtime: command`",
+        )
+    if section.credentials == "subscription" and runtime in ACP_RUNTIMES and runtime is not Runtime.ACP:
+        raise Problem(
+            section.line("credentials"),
+            "`credentials: subscription` is for claude_code and codex_cli",
+            f"remove it: {name} uses the login that its own settings choose",
+        )
+    if section.goose and runtime is not Runtime.GOOSE:
+        notices.append((section.line("goose"), "`goose` is ignored, since the runtime is not goose_code"))
+    if section.provider and runtime is Runtime.GEMINI:
+        notices.append((section.line("provider"), "`provider` is ignored: gemini's own settings choose it"))
+    if section.provider and not section.model and runtime is Runtime.OPENCODE:
+        raise Problem(section.line("provider"), "opencode takes a provider only with a model", "add `model`")
 
 
 def _provider(section: AgentSection, runtime: Runtime) -> str:
     """Codex's providers are named in its own settings, so only a run or `helix doctor` can check one."""
     provider, line = section.provider, section.line("provider")
-    if not provider or runtime is Runtime.COMMAND:
+    if not provider or runtime not in _OWN_PROVIDERS:
         return provider
     if provider.lower() in (*CLAUDE_PROVIDERS, "openai"):
         provider = provider.lower()

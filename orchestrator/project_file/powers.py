@@ -16,4 +16,5 @@ def commands_in(config: ProjectConfig) -> dict[str, str]:
     for agent in config.agents:
         commands[f"network of agent {agent.name}"] = "true" if agent.network else ""
         commands[f"writable of agent {agent.name}"] = shlex.join(agent.writable)
+        commands[f"sandbox of agent {agent.name}"] = "" if agent.sandbox else "off"
     return {name: command for name, command in commands.items() if command}

@@ -25,7 +25,7 @@ spec:
     url: {url}
     branch: {branch}
 
-  # claude_code, codex_cli, or command for a program of your own.
+  # claude_code, codex_cli, gemini_cli, qwen_code, opencode, goose_code, acp or command.
   agent:
     runtime: {runtime}{command}
     # Codex, claude and `verify` have no network, and write only in the worktree. To widen that:
@@ -87,7 +87,7 @@ def starter_file(
         url=_scalar(url),
         branch=_scalar(branch),
         runtime=runtime.value,
-        command=_COMMAND if runtime is Runtime.COMMAND else "",
+        command=_COMMAND if runtime in (Runtime.COMMAND, Runtime.ACP) else "",
         startup=f"  startup:\n    install: {_script(install, 6)}" if install else _NO_INSTALL,
         verify=f"  verify: {_script(check, 4)}" if check else _NO_CHECK,
         limits=Limits(),

@@ -231,7 +231,7 @@ def test_the_library_overrides_one_prompt(site, trip, tmp_path):
         ("--max-cycles -1", {}, 2),
         ("--until soon", {}, 2),
         ("--agent claude --codex", {}, 2),
-        ("--agent gemini", {}, 1),
+        ("--agent nobody", {}, 1),
         ("", {"HELIX_AGENT_TIMEOUT": "0"}, 1),
         ("", {"HELIX_ORPHAN_THRESHOLD": "nan"}, 1),
     ],

@@ -17,6 +17,12 @@ class Invocation(Struct, frozen=True):
     files: dict[Path, str] = field(default_factory=dict)
     """These and the folders are made just before the launch, so that a dry run can print the command."""
 
+    def prepare(self) -> None:
+        for folder in self.folders:
+            folder.mkdir(parents=True, exist_ok=True)
+        for path, text in self.files.items():
+            path.write_text(text, "utf-8")
+
 
 class Exit(Struct, frozen=True):
     """How the process ended. `summary` reads like "exited with 2"."""

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from events.config import AgentConfig, Runtime
+from events.config import ACP_RUNTIMES, AgentConfig, Runtime
 from events.values import Conversation, Outage, Outcome, Usage
 from workers.agents import rendering
+from workers.agents.acp.adapter import Acp
+from workers.agents.acp.profiles import has_agent
 from workers.agents.adapter import Adapter, Exit, cut_short, outage
 from workers.agents.claude import Claude
 from workers.agents.claude_usage import cap_arguments
@@ -25,7 +27,7 @@ from workers.processes.supervision import CannotStart, StopSignal, describe, sup
 from workers.processes.text import printable, shorten
 from workers.processes.watch import Ending
 
-__all__ = ["check_agent", "command_line", "run_agent", "salvage", "tidy_worktree"]
+__all__ = ["check_agent", "command_line", "has_agent", "run_agent", "salvage", "tidy_worktree"]
 
 PROMPT, STREAM, LOG = "prompt.md", "stream.jsonl", "log.txt"
 _DETAIL_CHARACTERS = 4000
@@ -34,6 +36,7 @@ _ADAPTERS: dict[Runtime, Callable[[AgentConfig, Mapping[str, str], Conversation 
     Runtime.CODEX: Codex,
     Runtime.CLAUDE: Claude,
     Runtime.COMMAND: Command,
+    **dict.fromkeys(ACP_RUNTIMES, Acp),
 }
 
 
@@ -147,10 +150,7 @@ def _supervise(
 
     dollars = allowance.dollars_left() if allowance and launch.agent.runtime is Runtime.CLAUDE else None
     cap = [] if dollars is None else cap_arguments(dollars)
-    for folder in invocation.folders:
-        folder.mkdir(exist_ok=True)
-    for path, text in invocation.files.items():
-        path.write_text(text, "utf-8")
+    invocation.prepare()
     watch = BudgetWatch(launch.timeout_seconds, launch.silence_seconds, overrun)
     with (
         (launch.run_dir / STREAM).open("wb") as stream,

@@ -19,7 +19,8 @@ _OFFLINE = {"UV_OFFLINE": "1", "CARGO_NET_OFFLINE": "true"}
 
 
 def first_sandboxed(agents: Iterable[AgentConfig | None]) -> AgentConfig | None:
-    return next((agent for agent in agents if agent and agent.runtime is not Runtime.COMMAND), None)
+    confined = (agent for agent in agents if agent and agent.sandbox and agent.runtime is not Runtime.COMMAND)
+    return next(confined, None)
 
 
 @dataclass(frozen=True)

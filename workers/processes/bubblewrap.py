@@ -15,6 +15,7 @@ NAMESPACES_REMEDY = (
 TEMPORARY = Path("/dev/shm/tmp")
 """Where the command sees its temporary folder: a socket's path holds only about 100 bytes."""
 
+_LARGEST_COPY_BYTES = 1 << 20
 # From the folder above codex's program: in its own archive, and in npm's two layouts.
 _BUNDLED = (
     "codex-resources/bwrap",
@@ -31,7 +32,10 @@ def bubblewrap(sandbox: Sandbox, temporary: Path, environment: Mapping[str, str]
     argv += ["--bind", str(temporary), str(TEMPORARY)]
     hidden = [path for path in sandbox.hidden if os.path.exists(path)]
     folders = [path for path in hidden if path.is_dir()]
-    mounts = {path: ["--bind", str(path)] for path in sandbox.writable}
+    mounts: dict[Path, list[str]] = {}
+    for number, folder in enumerate(sandbox.shadowed):
+        mounts |= _shadow(folder, temporary.with_name(f"shadow-{number}"), {*sandbox.writable, *hidden})
+    mounts |= {path: ["--bind", str(path)] for path in sandbox.writable}
     mounts |= {path: ["--ro-bind", str(path)] for path in sandbox.read_only}
     mounts |= {path: ["--tmpfs"] if path in folders else ["--ro-bind", os.devnull] for path in hidden}
     # A mount covers the earlier ones below it, so the outer ones go first.
@@ -44,6 +48,18 @@ def bubblewrap(sandbox: Sandbox, temporary: Path, environment: Mapping[str, str]
     program = temporary.with_name("seccomp")
     program.write_bytes(socket_filter())
     return ["/bin/sh", "-c", 'exec "$@" 3<"$0"', str(program), *argv, "--seccomp", "3", "--"]
+
+
+def _shadow(folder: Path, copy: Path, spoken_for: set[Path]) -> dict[Path, list[str]]:
+    """Files are copied, since a program that saves one by renaming cannot do so over a mount."""
+    copy.mkdir()
+    mounts = {folder: ["--bind", str(copy)]}
+    for entry in set(folder.iterdir()) - spoken_for:
+        if entry.is_file() and entry.stat().st_size <= _LARGEST_COPY_BYTES:
+            shutil.copy(entry, copy)
+        elif entry.exists():
+            mounts[entry] = ["--ro-bind-try", str(entry)]
+    return mounts
 
 
 def _program(environment: Mapping[str, str]) -> str:

@@ -1,10 +1,10 @@
-"""Puts a script in a sandbox, having seen that the sandbox starts."""
+"""Puts a script or a program in a sandbox, having seen that the sandbox starts."""
 
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from orchestrator.git import disk
@@ -21,10 +21,16 @@ def confined(
     script: str, sandbox: Sandbox | None, environment: Mapping[str, str]
 ) -> Iterator[tuple[list[str], Mapping[str, str]]]:
     """The command line, and its environment."""
-    if sandbox is None:
-        with command_line(script) as argv:
-            yield argv, environment
-        return
+    with ExitStack() as stack:
+        prefix: list[str] = []
+        if sandbox:
+            prefix, environment = stack.enter_context(sandboxed(sandbox, environment))
+        yield [*prefix, *stack.enter_context(command_line(script))], environment
+
+
+@contextmanager
+def sandboxed(sandbox: Sandbox, environment: Mapping[str, str]) -> Iterator[tuple[list[str], dict[str, str]]]:
+    """What goes before a command, and its environment."""
     sandbox.scratch.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix="sandbox-", dir=sandbox.scratch))
     try:
@@ -37,8 +43,7 @@ def confined(
         if complaint := _trial(prefix, environment):
             raise CannotConfine(f"the sandbox does not start: {complaint}", remedy)
         variables = {name: str(seen / name.lower()) for name in sandbox.temporary_variables}
-        with command_line(script) as argv:
-            yield [*prefix, *argv], {**environment, **sandbox.variables, **variables, "TMPDIR": str(seen)}
+        yield prefix, {**environment, **sandbox.variables, **variables, "TMPDIR": str(seen)}
     finally:
         disk.erase(folder)
 

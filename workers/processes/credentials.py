@@ -26,7 +26,9 @@ _OTHER_MODEL_CREDENTIALS = {
     "AZURE_OPENAI_API_KEY",
     "CLAUDE_CODE_OAUTH_TOKEN",
     "CODEX_ACCESS_TOKEN",
+    "DASHSCOPE_API_KEY",
     "GEMINI_API_KEY",
+    "OPENCODE_API_KEY",
     "OPENROUTER_API_KEY",
 }
 
@@ -44,12 +46,18 @@ def model_credentials(environment: Mapping[str, str]) -> set[str]:
 
 
 def login_files(environment: Mapping[str, str]) -> list[Path]:
-    return [codex_home(environment) / "auth.json", claude_home(environment) / ".credentials.json"]
+    return [
+        codex_home(environment) / "auth.json",
+        claude_home(environment) / ".credentials.json",
+        gemini_home(environment) / "oauth_creds.json",
+        qwen_home(environment) / "oauth_creds.json",
+        opencode_home(environment) / "auth.json",
+        xdg_home(environment, "CONFIG") / "goose/secrets.yaml",
+    ]
 
 
 def forge_login_files(environment: Mapping[str, str]) -> list[Path]:
-    home = user_home(environment)
-    settings = Path(environment.get("XDG_CONFIG_HOME") or home / ".config")
+    home, settings = user_home(environment), xdg_home(environment, "CONFIG")
     return [
         Path(environment.get("GH_CONFIG_DIR") or settings / "gh"),
         *(settings / name for name in ("glab-cli", "tea", "git/credentials")),
@@ -72,6 +80,23 @@ def codex_home(environment: Mapping[str, str]) -> Path:
 
 def claude_home(environment: Mapping[str, str]) -> Path:
     return Path(environment.get("CLAUDE_CONFIG_DIR") or user_home(environment) / ".claude")
+
+
+def gemini_home(environment: Mapping[str, str]) -> Path:
+    return Path(environment.get("GEMINI_CLI_HOME") or user_home(environment), ".gemini")
+
+
+def qwen_home(environment: Mapping[str, str]) -> Path:
+    return Path(environment.get("QWEN_HOME") or user_home(environment) / ".qwen")
+
+
+def opencode_home(environment: Mapping[str, str]) -> Path:
+    return xdg_home(environment, "DATA") / "opencode"
+
+
+def xdg_home(environment: Mapping[str, str], kind: str) -> Path:
+    usual = {"CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state"}[kind]
+    return Path(environment.get(f"XDG_{kind}_HOME") or user_home(environment) / usual)
 
 
 def user_home(environment: Mapping[str, str]) -> Path:

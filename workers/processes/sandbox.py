@@ -19,6 +19,8 @@ class Sandbox(Struct, frozen=True, kw_only=True):
     read_only: tuple[Path, ...]
     """Even inside a folder that is hidden or writable."""
     hidden: tuple[Path, ...]
+    shadowed: tuple[Path, ...] = ()
+    """Folders whose own files can be written, and are as before afterwards. On macOS they are only read."""
     scratch: Path
     """Where the command's temporary folder is made."""
     network: bool = False

@@ -226,7 +226,7 @@ def test_what_has_no_effect_gets_a_notice():
         ("repositories: [{url: a}, {url: b}]", 3, "exactly one repository must"),
         ("repositories:\n- {url: a, primary: true}\n- {url: b, primary: true}", 5, "only one repository may"),
         ("agent: {runtime: claud_code}", 3, "did you mean 'claude_code'?"),
-        ("agent: {runtime: gemini_cli}", 3, "cannot run the runtime"),
+        ("agent: {runtime: zed_agent}", 3, "cannot run the runtime"),
         ("agent: {runtime: command}", 3, "needs a program"),
         ("agent: {command: ./a}", 3, "set `runtime: command`"),
         ("agent: {runtime: command, command: a && b}", 3, "not run by a shell"),

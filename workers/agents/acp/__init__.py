@@ -1,0 +1,1 @@
+"""Agents that speak the Agent Client Protocol. `adapter` runs in the service, and `__main__` beside each."""

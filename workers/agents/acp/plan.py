@@ -1,0 +1,28 @@
+"""What the service asks of the client process."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from workers.processes.sandbox import Sandbox
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    sandbox: Sandbox | None
+    named: tuple[tuple[str, int], ...] = ()
+    """The local and private addresses that the sandbox may reach."""
+    folders: tuple[str, ...] = ()
+    """Those that the agent works in, beside the worktree."""
+    resume: str = ""
+    model: str = ""
+    effort: str = ""
+    appendix: str = ""
+    """Follows the prompt. With no prompt, the client stops once it has a session."""
+
+    def encoded(self) -> str:
+        return msgspec.json.encode(self, enc_hook=str).decode()
+
+
+def read_plan(path: Path) -> Plan:
+    return msgspec.json.decode(path.read_bytes(), type=Plan, dec_hook=lambda kind, text: kind(text))
