@@ -1,14 +1,19 @@
-"""The real codex and claude, set up so that they know no login and no model but the stand-in."""
+"""The real agents, set up so that they know no login and no model but the stand-in."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from events.config import Runtime
+from events.config import ACP_RUNTIMES, Runtime
 
-KEY_VARIABLE = {Runtime.CODEX: "STANDIN_KEY", Runtime.CLAUDE: "ANTHROPIC_API_KEY"}
+KEY_VARIABLE = {
+    Runtime.CODEX: "STANDIN_KEY",
+    Runtime.GEMINI: "GEMINI_API_KEY",
+    **dict.fromkeys((Runtime.CLAUDE, Runtime.QWEN, Runtime.OPENCODE), "ANTHROPIC_API_KEY"),
+}
 """Without this variable the CLI is logged out."""
 
 DUMMY_KEY = "dummy-model-key"
@@ -25,6 +30,11 @@ wire_api = "responses"
 request_max_retries = 0
 stream_max_retries = 1
 """
+_ACP_PROGRAMS = {
+    Runtime.GEMINI: ("gemini", "@google/gemini-cli/bundle/gemini.js"),
+    Runtime.QWEN: ("qwen", "@qwen-code/qwen-code/cli.js"),
+    Runtime.OPENCODE: ("opencode", "opencode-*-*/bin/opencode"),
+}
 
 
 def real_environment(runtime: Runtime | str, scratch: Path, standin_port: int) -> dict[str, str]:
@@ -44,6 +54,12 @@ def real_environment(runtime: Runtime | str, scratch: Path, standin_port: int) -
         programs |= {"codex": _installed("@openai/codex/bin/codex.js"), "node": _tool("node")}
         (home / ".codex").mkdir(exist_ok=True)
         (home / ".codex/config.toml").write_text(_CODEX_CONFIG.format(port=standin_port))
+    elif runtime in ACP_RUNTIMES:
+        name, pattern = _ACP_PROGRAMS[runtime]
+        programs |= {name: _installed(pattern), "node": _tool("node")}
+        if sys.platform == "linux":
+            programs["bwrap"] = _tool("bwrap")
+        environment |= {"SHELL": str(folder / "bash")} | _acp_settings(runtime, home, standin_port)
     else:
         programs["claude"] = _installed("@anthropic-ai/claude-code-*/claude")
         if sys.platform == "linux":
@@ -60,13 +76,44 @@ def real_environment(runtime: Runtime | str, scratch: Path, standin_port: int) -
     return environment
 
 
+def _acp_settings(runtime: Runtime, home: Path, port: int) -> dict[str, str]:
+    """Turns off statistics, updates and catalogues. What is left would meet the stand-in as its proxy."""
+    url = f"http://127.0.0.1:{port}"
+    variables = {"HTTPS_PROXY": url}
+    settings: dict[str, object] = {
+        "privacy": {"usageStatisticsEnabled": False},
+        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    }
+    if runtime is Runtime.QWEN:
+        path = home / ".qwen/settings.json"
+        settings["memory"] = {"enableManagedAutoMemory": False}
+        variables |= {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_MODEL": "standin"}
+    elif runtime is Runtime.GEMINI:
+        path = home / ".gemini/settings.json"
+        settings["security"] = {"auth": {"selectedType": "gemini-api-key"}}
+        variables |= {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_MODEL": "gemini-2.5-pro"}
+    else:
+        path = home / ".config/opencode/opencode.json"
+        settings = {
+            "model": "anthropic/claude-sonnet-4-5",
+            "enabled_providers": ["anthropic"],
+            "provider": {"anthropic": {"options": {"baseURL": f"{url}/v1"}}},
+            "share": "disabled",
+        }
+        off = ("MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+        variables |= {f"OPENCODE_DISABLE_{name}": "1" for name in off} | {"npm_config_offline": "true"}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(settings))
+    return variables
+
+
 def _installed(pattern: str) -> Path:
     prefix = Path(
         os.environ.get("HELIX_TEST_AGENTS") or Path(__file__).parents[1] / ".tools/agents"
     ).resolve()
     found = sorted((prefix / "node_modules").glob(pattern))
     assert found, (
-        f"{pattern} is missing: run `npm install --prefix {prefix} @openai/codex @anthropic-ai/claude-code`, "
+        f"{pattern} is missing: run `make .tools/agents/installed`, "
         "or name another npm prefix in HELIX_TEST_AGENTS"
     )
     return found[0]

@@ -1,4 +1,4 @@
-"""A scripted model on loopback that speaks the Anthropic Messages and OpenAI Responses APIs.
+"""A scripted model on loopback that speaks the Anthropic Messages, OpenAI Responses and Gemini APIs.
 
 Each model request takes one step of the script, and the last step repeats:
 
@@ -23,8 +23,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from events.config import Runtime
 from events.values import Usage
 
-ANSWER_USAGE = {Runtime.CLAUDE: Usage(1300, 1000, 20), Runtime.CODEX: Usage(1100, 1000, 20)}
-"""The tokens that one answer is billed at."""
+ANSWER_USAGE = {
+    **dict.fromkeys((Runtime.CLAUDE, Runtime.OPENCODE), Usage(1300, 1000, 20)),
+    **dict.fromkeys((Runtime.CODEX, Runtime.GEMINI, Runtime.QWEN), Usage(1100, 1000, 20)),
+}
+"""The tokens that one answer is billed at. Qwen leaves out those that are written to the cache."""
+
+_SHELL_TOOLS = {"bash": {"description": "A step"}, "run_shell_command": {"description": "A step"}}
 
 
 class StandIn(ThreadingHTTPServer):
@@ -74,12 +79,16 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         data = self.rfile.read(int(self.headers.get("content-length", 0)))
         api = self.path.partition("?")[0].rpartition("/")[2]
+        if api.endswith(":streamGenerateContent"):
+            self._answer_gemini(json.loads(data))
+            return
         if api not in ("messages", "responses"):
             self._send_json(404, {})
             return
         body = json.loads(data)
         aside = api == "messages" and not body.get("tools")
         step = {"text": "ok"} if aside else self.server.take_step(body)
+        step = _with_shell(step, body.get("tools", ()))
         broken = "cut" in step or "hang" in step
         if "status" in step:
             error = {"type": "error", "error": step.get("error", {})}
@@ -91,6 +100,19 @@ class _Handler(BaseHTTPRequestHandler):
             self._send_events(events[:1] if broken else events)
         if "hang" in step:
             self.server.closing.wait()
+
+    def _answer_gemini(self, body):
+        tools = [tool for group in body.get("tools", ()) for tool in group.get("functionDeclarations", ())]
+        step = _with_shell(self.server.take_step(body), tools) if tools else {"text": "ok"}
+        if "status" in step:
+            self._send_json(step["status"], {"error": {"code": step["status"], **step.get("error", {})}})
+            return
+        call = {"functionCall": {"name": step.get("tool"), "args": step.get("args", {})}}
+        content = {"role": "model", "parts": [call if "tool" in step else {"text": step.get("text", "")}]}
+        usage = {"promptTokenCount": 1100, "cachedContentTokenCount": 1000, "candidatesTokenCount": 20}
+        answer = {"candidates": [{"content": content, "finishReason": "STOP"}], "usageMetadata": usage}
+        self._send_events([])
+        self.wfile.write(f"data: {json.dumps(answer)}\n\n".encode())
 
     def _send_json(self, status, body, headers=None):
         data = json.dumps(body).encode()
@@ -108,6 +130,14 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         for kind, fields in events:
             self.wfile.write(f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode())
+
+
+def _with_shell(step, tools):
+    """Claude's and codex's shell tools are the defaults of their APIs. Other agents' are found by name."""
+    for name in (tool.get("name") for tool in tools):
+        if "shell" in step and name in _SHELL_TOOLS:
+            return {"tool": name, "args": {"command": step["shell"], **_SHELL_TOOLS[name], **step.get("args", {})}}
+    return step
 
 
 def _id(prefix):

@@ -11,6 +11,7 @@ def commands_in(config: ProjectConfig) -> dict[str, str]:
         "startup.install": config.startup.install,
         "startup.script": config.startup.script,
         "verify": config.verify or "",
+        "ssh.host": config.ssh.host if config.ssh else "",
         "worktree.copy": shlex.join(config.copied),
     }
     for agent in config.agents:

@@ -41,10 +41,10 @@ def address_of(url: str) -> Address:
 
 
 class Gateway:
-    """`tell` hears once of each host that is reached or refused."""
+    """`tell` hears once of each host that is reached or refused, and whether it was refused."""
 
     def __init__(
-        self, named: Collection[Address], environment: Mapping[str, str], tell: Callable[[str], None]
+        self, named: Collection[Address], environment: Mapping[str, str], tell: Callable[[str, bool], None]
     ) -> None:
         self._named, self._tell = named, tell
         # The sandbox may not listen on a privileged port, so such a one is reached only through the proxy.
@@ -112,9 +112,9 @@ class Gateway:
                 far = await self._connect(*address)
         except (OSError, EOFError, ValueError, _Refused) as error:
             refusal = f"No connection to {where}: {str(error) or 'it timed out'}"
-            self._once(refusal)
+            self._once(refusal, refused=True)
             raise _Refused(refusal) from error
-        self._once(f"Connected to {where}")
+        self._once(f"Connected to {where}", refused=False)
         return far
 
     async def _connect(self, host: str, port: int) -> Stream:
@@ -157,10 +157,10 @@ class Gateway:
             raise _Refused(f"the proxy in HTTPS_PROXY answered {status}")
         return reader, writer
 
-    def _once(self, text: str) -> None:
+    def _once(self, text: str, *, refused: bool) -> None:
         if text not in self._told and len(self._told) < _MOST_NOTICES:
             self._told.add(text)
-            self._tell(text)
+            self._tell(text, refused)
 
 
 def _is_public(number: str) -> bool:

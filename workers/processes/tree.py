@@ -15,21 +15,32 @@ _KILL_WAIT_SECONDS = 10.0
 _POLL_SECONDS = 0.005
 
 
-def end_marked(variable: str, value: str, grace: float = GRACE_SECONDS, *, session: int | None = None) -> int:
-    """Ends the processes with this marker or in this session, and their descendants. Returns how many."""
+def end_marked(
+    variable: str,
+    value: str,
+    grace: float = GRACE_SECONDS,
+    *,
+    session: int | None = None,
+    both: bool = False,
+    gently: signal.Signals = signal.SIGTERM,
+) -> int:
+    """Ends the processes with this marker or in this session (or `both`), and their descendants.
+
+    Returns how many.
+    """
     kill_at = time.monotonic() + grace
     give_up_at = kill_at + _KILL_WAIT_SECONDS
     seen: set[psutil.Process] = set()
     forbidden: set[psutil.Process] = set()
     living: list[psutil.Process] = []
-    while found := [p for p in _find(variable, value, session, living) if p not in forbidden]:
+    while found := [p for p in _find(variable, value, session, both, living) if p not in forbidden]:
         now = time.monotonic()
         if now > give_up_at:
             break
         gentle = now < kill_at
         for process in found:
             try:
-                process.send_signal(signal.SIGTERM if gentle else signal.SIGKILL)
+                process.send_signal(gently if gentle else signal.SIGKILL)
             except psutil.NoSuchProcess:
                 continue
             except psutil.AccessDenied:
@@ -40,11 +51,12 @@ def end_marked(variable: str, value: str, grace: float = GRACE_SECONDS, *, sessi
 
 
 def _find(
-    variable: str, value: str, session: int | None, known: list[psutil.Process]
+    variable: str, value: str, session: int | None, both: bool, known: list[psutil.Process]
 ) -> list[psutil.Process]:
     """Parents come before their children, so that none is left to react to a child's death."""
     others = set(psutil.pids()) - {0, os.getpid()}
-    members = {pid for pid in others if _in_session(pid, session) or _is_marked(pid, variable, value)}
+    test = all if both else any
+    members = {pid for pid in others if test((_in_session(pid, session), _is_marked(pid, variable, value)))}
     members.update(process.pid for process in known)
     if not members:
         return []

@@ -28,7 +28,7 @@ async def _run(plan: Plan, argv: list[str], prompt: str) -> int:
         if plan.sandbox:
             prefix, environment = stack.enter_context(sandboxed(plan.sandbox, environ))
             if not plan.sandbox.network:
-                gateway = Gateway(plan.named, environ, lambda text: emit("network", text=text))
+                gateway = Gateway(plan.named, environ, lambda text, bad: emit("notice", text=text, refused=bad))
                 prefix += gateway.entry
         agent = subprocess.Popen(
             [*prefix, *argv],

@@ -15,7 +15,7 @@ from workers.agents.acp.opencode_records import saved_status, saved_usage
 from workers.agents.acp.plan import Plan
 from workers.agents.acp.profiles import has_agent, profile_of, program_of
 from workers.agents.acp.spending import Spending
-from workers.agents.acp.stream import AcpStream
+from workers.agents.acp.stream import UNCONFINED_REMEDY, AcpStream
 from workers.agents.adapter import Exit, Invocation, outage, result_file, run_variables
 from workers.agents.confinement import read_only, writable
 from workers.agents.interface import Finding, Launch, Report
@@ -29,6 +29,7 @@ from workers.processes.watch import Ending, Watch
 from workers.prompts.render import render
 
 _CHECK_SECONDS = 60
+_START_REMEDY = "See that it is up to date, and that `agent.writable` has any folder that it must write in."
 _OTHERS_LOGINS = ("CLAUDE_CODE_OAUTH_TOKEN", "CODEX_ACCESS_TOKEN", "CODEX_API_KEY")
 
 
@@ -90,7 +91,7 @@ class Acp:
         if self.story.verdict is None and not self._stream.session:
             said = f": {ended.stderr.strip()}" if ended.stderr.strip() else ""
             cause = f"{self._name} {ended.summary} before it had opened an ACP session{said}"
-            return outage(Outage.MISSING_CLI, cause, "See that it is up to date, and run `helix doctor`.")
+            return outage(Outage.MISSING_CLI, cause, _START_REMEDY)
         return judge(self._name, self.story, launch, ended)
 
     def account(self) -> tuple[Usage, Conversation | None]:
@@ -109,19 +110,24 @@ class Acp:
         """Opens a session as a run would, and asks the model nothing."""
         name, stream = self._name, self._stream
         if missing := self.obstacle():
-            return [Finding(f"{name} CLI", False, *missing.detail.partition(". ")[::2])]
+            return [self._failed("CLI", missing)]
         if os.sep in (program := program_of(self._agent)) and not os.path.isabs(program):
             return [Finding(f"{name} CLI", True, f"{program}, looked for in each card's worktree")]
         problem = self._rehearse()
         if problem and problem.outage is Outage.SANDBOX:
-            return [Finding(f"{name} sandbox", False, problem.detail)]
+            return [self._failed("sandbox", problem)]
         confined = "starts" if self._agent.sandbox else "is off, so the agent can do all that you can"
         findings = [Finding(f"{name} sandbox", True, confined)]
         if stream.version is not None:
             findings.append(Finding(f"{name} CLI", True, stream.version or "speaks ACP"))
-        subject = "CLI" if stream.version is None else "session"
-        detail = problem.detail if problem else "opens; only a run shows whether its model accepts the key"
-        return [*findings, Finding(f"{name} {subject}", problem is None, detail)]
+        if problem:
+            return [*findings, self._failed("CLI" if stream.version is None else "session", problem)]
+        return [*findings, Finding(f"{name} session", True, "opens; only a run shows whether a key is good")]
+
+    def _failed(self, subject: str, problem: Report) -> Finding:
+        remedies = (self._profile.login, self._profile.install, UNCONFINED_REMEDY, _START_REMEDY)
+        remedy = next(filter(problem.detail.endswith, remedies), "")
+        return Finding(f"{self._name} {subject}", False, problem.detail.removesuffix(remedy), remedy)
 
     def _rehearse(self) -> Report | None:
         with tempfile.TemporaryDirectory(prefix="helix-doctor-") as scratch:

@@ -88,10 +88,10 @@ class Turn:
             place["additional_directories"] = list(self._plan.folders)
         resumable = bool(more.resume or can.load_session)
         if resumable and (earlier := self._plan.resume):
+            # Qwen offers both, and has only the first.
+            reopen = agent.load_session if can.load_session else agent.resume_session
             try:
-                old = await (agent.resume_session if more.resume else agent.load_session)(
-                    session_id=earlier, **place
-                )
+                old = await reopen(session_id=earlier, **place)
             except acp.RequestError as error:
                 if error.code == _AUTH_REQUIRED:
                     raise
@@ -114,14 +114,14 @@ class Turn:
     async def _tune(self, agent: acp.Agent, session: str, options: _Options) -> None:
         model, effort = self._plan.model, self._plan.effort
         if model and (option := _option(options, "model")):
-            chosen = await agent.set_config_option(config_id=option, session_id=session, value=model)
+            chosen = await agent.set_config_option(config_id=option.id, session_id=session, value=model)
             options = chosen.config_options if chosen else options
         elif model:
             emit("notice", text=f"The agent offers no choice of model, so {model} is only in HELIX_MODEL")
-        if effort and (option := _option(options, "thought_level")):
-            # Each model has levels of its own, and an effort is only a wish.
+        # Each model has levels of its own, and an effort is only a wish.
+        if (option := _option(options, "thought_level")) and effort in _values(option):
             with suppress(acp.RequestError):
-                await agent.set_config_option(config_id=option, session_id=session, value=effort)
+                await agent.set_config_option(config_id=option.id, session_id=session, value=effort)
 
     def _observe(self, event: StreamEvent) -> None:
         """The messages go out raw: agents put their usage in fields that the library's types drop."""
@@ -131,5 +131,10 @@ class Turn:
                 emit("message", message=event.message)
 
 
-def _option(options: _Options, category: str) -> str:
-    return next((option.id for option in options or () if option.category == category), "")
+def _option(options: _Options, category: str) -> schema.SessionConfigOptionSelect | None:
+    choices = (option for option in options or () if isinstance(option, schema.SessionConfigOptionSelect))
+    return next((option for option in choices if option.category == category), None)
+
+
+def _values(option: schema.SessionConfigOptionSelect) -> list[str]:
+    return [choice.value for entry in option.options for choice in getattr(entry, "options", [entry])]

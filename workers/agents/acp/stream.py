@@ -12,7 +12,7 @@ from workers.agents.interface import Report
 from workers.agents.prose import classify
 from workers.agents.records import Record, parse
 
-UNCONFINED_REMEDY = "Or set `agent.sandbox: off`, which lets it do all that you can."
+UNCONFINED_REMEDY = "To run it unconfined instead, able to do all that you can, set `agent.sandbox: off`."
 
 _LAST_WORDS_CHARACTERS = 1 << 20
 _STATUS_OF_CODE = {-32000: 401, -32003: 429, -32004: 503}
@@ -61,8 +61,10 @@ class AcpStream:
             case {"type": "unconfined", "text": str(text), "remedy": str(remedy)}:
                 cause = f"{self._name} cannot be confined: {text}"
                 return self._finish(outage(Outage.SANDBOX, cause, f"{remedy.rstrip('.')}. {UNCONFINED_REMEDY}"))
-            case {"type": "network" | "notice", "text": str(text)}:
-                self._unreached = text if text.startswith("No connection") else self._unreached
+            case {"type": "notice", "text": str(text)}:
+                if record.get("refused"):
+                    self._unreached = text
+                    self.story.retry_notice = "" if self._tools else text
                 return self._line(rendering.notice(text))
             case str():
                 return self._line(rendering.output(record))
