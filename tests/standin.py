@@ -136,7 +136,10 @@ def _with_shell(step, tools):
     """Claude's and codex's shell tools are the defaults of their APIs. Other agents' are found by name."""
     for name in (tool.get("name") for tool in tools):
         if "shell" in step and name in _SHELL_TOOLS:
-            return {"tool": name, "args": {"command": step["shell"], **_SHELL_TOOLS[name], **step.get("args", {})}}
+            return {
+                "tool": name,
+                "args": {"command": step["shell"], **_SHELL_TOOLS[name], **step.get("args", {})},
+            }
     return step
 
 

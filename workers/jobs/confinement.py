@@ -8,6 +8,7 @@ from pathlib import Path
 from events.config import AgentConfig, Runtime
 from orchestrator.git.places import Place
 from orchestrator.home import Home
+from orchestrator.incard.install import bin_folder
 from orchestrator.settings import Settings
 from workers.jobs.caches import DISPOSABLE, STORES, cache_variables, make_caches
 from workers.processes.credentials import forge_login_files, login_files, user_home
@@ -58,13 +59,14 @@ class Confinement:
         repositories = [place.repository.common_dir for place in places]
         hidden = [*self._private, *login_files(environment), *forge_login_files(environment)]
         hidden += map(Path, (*_LAUNCHERS, f"/run/user/{os.getuid()}"))
+        board = [path.resolve() for path in [bin_folder(self.home)] if startup and path.is_dir()]
         users_cache = Path(environment.get("XDG_CACHE_HOME") or user_home(environment) / ".cache")
         # The hooks that the user has installed stay within reach, for reading.
         hooks = {"PRE_COMMIT_HOME": environment.get("PRE_COMMIT_HOME") or str(users_cache / "pre-commit")}
         return Sandbox(
             # Each cache is a mount of its own, so that none can be swapped for a link.
             writable=(*own, *self.make_writable(), *map(Path, caches.values() if startup else ())),
-            read_only=(*pointers, *repositories, self._caches),
+            read_only=(*pointers, *repositories, self._caches, *board),
             hidden=tuple(Path(os.path.realpath(path)) for path in hidden),
             scratch=self.scratch.resolve(),
             network=network,

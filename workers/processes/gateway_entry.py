@@ -17,7 +17,12 @@ def main(channel: str, ports: str, *command: str) -> None:
     with socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, int(channel)) as outside:
         socket.send_fds(outside, [b"."], [door.fileno() for door in (proxy, *forwarded)])
     url = f"http://127.0.0.1:{proxy.getsockname()[1]}"
-    for name, value in {"http_proxy": url, "https_proxy": url, "all_proxy": "", "no_proxy": _LOOPBACK}.items():
+    for name, value in {
+        "http_proxy": url,
+        "https_proxy": url,
+        "all_proxy": "",
+        "no_proxy": _LOOPBACK,
+    }.items():
         os.environ[name] = os.environ[name.upper()] = value
     # Python ignores these, and the command would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):

@@ -8,8 +8,8 @@ import logging
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from os import environ
+from pathlib import Path
 
 from workers.agents.acp.client import Turn, emit
 from workers.agents.acp.plan import Plan, read_plan
@@ -28,7 +28,9 @@ async def _run(plan: Plan, argv: list[str], prompt: str) -> int:
         if plan.sandbox:
             prefix, environment = stack.enter_context(sandboxed(plan.sandbox, environ))
             if not plan.sandbox.network:
-                gateway = Gateway(plan.named, environ, lambda text, bad: emit("notice", text=text, refused=bad))
+                gateway = Gateway(
+                    plan.named, environ, lambda text, bad: emit("notice", text=text, refused=bad)
+                )
                 prefix += gateway.entry
         agent = subprocess.Popen(
             [*prefix, *argv],

@@ -30,7 +30,7 @@ class _Permissions:
     async def request_permission(
         self, options: list[schema.PermissionOption], **_: Any
     ) -> schema.RequestPermissionResponse:
-        """The sandbox is the limit. An "always" would be saved for the user's own sessions, so it comes last."""
+        """The sandbox is the limit. An "always" may be saved for the user's own sessions, so it is last."""
         allowed = [o for kind in ("allow_once", "allow_always") for o in options if o.kind == kind]
         if not allowed:
             return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
@@ -70,7 +70,9 @@ class Turn:
         us = schema.Implementation(name="helix", version=version("helix-orchestrator"))
         hello = await agent.initialize(protocol_version=acp.PROTOCOL_VERSION, client_info=us)
         if hello.protocol_version != acp.PROTOCOL_VERSION:
-            raise acp.RequestError(0, f"it speaks protocol {hello.protocol_version}, not {acp.PROTOCOL_VERSION}")
+            raise acp.RequestError(
+                0, f"it speaks protocol {hello.protocol_version}, not {acp.PROTOCOL_VERSION}"
+            )
         emit("initialized", version=hello.agent_info.version if hello.agent_info else "")
         self._step = "session"
         session, options = await self._open(agent, hello.agent_capabilities or schema.AgentCapabilities())

@@ -15,7 +15,8 @@ from workers.processes.credentials import opencode_home
 
 _QUERY_SECONDS = 2
 _TOTALS = """
-    WITH RECURSIVE family(id) AS (SELECT ? UNION SELECT s.id FROM session s, family f WHERE s.parent_id = f.id)
+    WITH RECURSIVE family(id) AS
+        (SELECT ? UNION SELECT s.id FROM session s, family f WHERE s.parent_id = f.id)
     SELECT sum(tokens_input + tokens_cache_read + tokens_cache_write), sum(tokens_cache_read),
            sum(tokens_output + tokens_reasoning), sum(cost)
     FROM session WHERE id IN family

@@ -33,7 +33,7 @@ def program_of(agent: AgentConfig) -> str:
 
 
 def has_agent(agent: AgentConfig, environment: Mapping[str, str]) -> bool:
-    """Whether the program is there, for any runtime. A relative path is looked for in each card's worktree."""
+    """For any runtime. A relative path passes, since it is looked for in each card's worktree."""
     program = program_of(agent)
     if os.sep in program and not os.path.isabs(program):
         return True
@@ -104,7 +104,10 @@ def interactive(agent: AgentConfig, conversation_id: str | None) -> list[str] | 
         case Runtime.GEMINI | Runtime.QWEN:
             argv, resume = [program_of(agent), *_choices(agent)], ["--resume"]
         case Runtime.OPENCODE:
-            argv, resume = ["opencode", *(["--model", _qualified(agent)] if agent.model else [])], ["--session"]
+            argv, resume = (
+                ["opencode", *(["--model", _qualified(agent)] if agent.model else [])],
+                ["--session"],
+            )
         case Runtime.GOOSE:
             argv, resume = ["goose", "session"], ["--resume", "--session-id"]
         case _:

@@ -43,7 +43,10 @@ class AcpStream:
 
     def take(self, record: Record | str) -> str:
         match record:
-            case {"type": "message", "message": {"method": "session/update", "params": {"update": dict(new)}}}:
+            case {
+                "type": "message",
+                "message": {"method": "session/update", "params": {"update": dict(new)}},
+            }:
                 return self._update(new)
             case {"type": "message", "message": {"params": {"toolCall": dict(call)}}}:
                 return self._update(call | {"sessionUpdate": "tool_call_update", "status": "in_progress"})
@@ -60,7 +63,9 @@ class AcpStream:
                 return self._finish(self._failed(step, error))
             case {"type": "unconfined", "text": str(text), "remedy": str(remedy)}:
                 cause = f"{self._name} cannot be confined: {text}"
-                return self._finish(outage(Outage.SANDBOX, cause, f"{remedy.rstrip('.')}. {UNCONFINED_REMEDY}"))
+                return self._finish(
+                    outage(Outage.SANDBOX, cause, f"{remedy.rstrip('.')}. {UNCONFINED_REMEDY}")
+                )
             case {"type": "notice", "text": str(text)}:
                 if record.get("refused"):
                     self._unreached = text
