@@ -36,7 +36,10 @@ def keep_calling(operation: str, **arguments: Any) -> Any:
     return call(operation, **arguments)
 
 
-def send(home: Home, operation: str, arguments: dict[str, Any], *, indent: bool = False) -> bytes:
+def send(
+    home: Home, operation: str, arguments: dict[str, Any], *, indent: bool = False, **settings: str
+) -> bytes:
+    """`settings` stand in for the environment's, if no service is up."""
     request = {"arguments": arguments, "user": local_user(), "folder": os.getcwd(), "indent": indent}
     request["organization"] = os.environ.get("HELIX_ORG", "").strip()
     try:
@@ -55,7 +58,7 @@ def send(home: Home, operation: str, arguments: dict[str, Any], *, indent: bool 
             return post(local, path, body)
         from orchestrator.operations.registry import perform
 
-        return perform(local_engine(home.root), operation, body)
+        return perform(local_engine(home.root, **settings), operation, body)
 
 
 def upload(names: tuple[str, ...]) -> list[dict[str, str]]:
@@ -89,12 +92,12 @@ def _as_a_form(file: IO[bytes], boundary: str) -> Iterator[bytes]:
 
 
 @functools.cache
-def local_engine(root: Path) -> "Engine":
+def local_engine(root: Path, **settings: str) -> "Engine":
     from orchestrator.operations.engine import Engine
     from orchestrator.settings import load_settings
 
     refuse_remote()
-    engine = Engine(Home(root), load_settings())
+    engine = Engine(Home(root), load_settings(**settings))
     atexit.register(engine.close)
     return engine
 
