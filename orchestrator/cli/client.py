@@ -1,10 +1,10 @@
 """Calls an operation: on a service if one is up or named, else in this process."""
 
-import atexit
 import contextlib
 import functools
 import json
 import os
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -98,7 +98,7 @@ def local_engine(root: Path, **settings: str) -> "Engine":
 
     refuse_remote()
     engine = Engine(Home(root), load_settings(**settings))
-    atexit.register(engine.close)
+    weakref.finalize(engine, engine.database.close)
     return engine
 
 
