@@ -1,6 +1,7 @@
 """A loopback GitHub Enterprise: the REST routes that Helix uses, and git's smart HTTP over real repositories.
 
-It imitates API version 2022-11-28, and has not been validated against GitHub's OpenAPI file.
+Each request and response is checked against GitHub's OpenAPI description, which also supplies the fields
+that are not set here. A mismatch fails the test. The behaviour behind them is imitated.
 `tests/gitea_server.py` has the same methods.
 """
 
@@ -19,6 +20,8 @@ from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+
+from tests.github_api import operation_for
 
 PERMISSIONS = {"owner": "admin", "writer": "write", "reader": "read", "linter[bot]": "write"}
 VERDICTS = {
@@ -88,7 +91,7 @@ class FakeRepository:
         self.environment = {"GH_HOST": server.url, "GH_ENTERPRISE_TOKEN": self.token}
         self._ids, self._numbers = itertools.count(1), itertools.count(1)
         self._pulls, self._issues, self._lists, self._statuses, self._runs = {}, {}, {}, {}, {}
-        self._needs_approval, self._allows_squash = False, True
+        self._needs_approval, self._forbidden = False, set()
         with tempfile.TemporaryDirectory() as work:
             _git(work, "init", "--initial-branch=main")
             Path(work, "README.md").write_text(f"# {name}\n")
@@ -144,7 +147,10 @@ class FakeRepository:
         self._needs_approval = True
 
     def forbid_squash(self):
-        self._allows_squash = False
+        self._forbidden.add("squash")
+
+    def forbid_merge_commits(self):
+        self._forbidden.add("merge")
 
     def merge(self, number, style="squash"):
         with self.server.lock:
@@ -241,8 +247,9 @@ class FakeRepository:
         verdicts = [review["state"] for review in self._list({}, f"pulls/{number}/reviews")]
         if given.get("sha", head) != head:
             raise Refused(409, "Head branch was modified. Review and try the merge again.")
-        if style == "squash" and not self._allows_squash:
-            raise Refused(405, "Squash merges are not allowed on this repository.")
+        if style in self._forbidden:
+            kind = "Squash merges" if style == "squash" else "Merge commits"
+            raise Refused(405, f"{kind} are not allowed on this repository.")
         if self._needs_approval and "APPROVED" not in verdicts:
             raise Refused(405, "At least 1 approving review is required by reviewers with write access.")
         if pull["state"] != "open" or not (tree := self._merged_tree(pull)):
@@ -308,6 +315,7 @@ class FakeGitHub(ThreadingHTTPServer):
         self.folder, self.url = Path(folder), f"http://127.0.0.1:{self.server_port}"
         self.token, self.lock = f"fake_{secrets.token_hex(16)}", threading.RLock()
         self.repositories, self.requests, self.page_size, self.refusal = {}, [], 5, None
+        self.mismatches = []
 
     def repository(self):
         """Private, with one commit on `main`."""
@@ -344,7 +352,19 @@ class Handler(BaseHTTPRequestHandler):
         url, content = urlsplit(self.path), self._content()
         if not url.path.startswith("/api/"):
             return self._serve_git(url, content)
-        given = json.loads(content) if content else dict(parse_qsl(url.query))
+        try:
+            return self._serve_api(url, json.loads(content) if content else None)
+        except AssertionError as mismatch:
+            self.server.mismatches.append(str(mismatch))
+            return self._reply(500, {}, str(mismatch).encode())
+
+    def _serve_api(self, url, sent):
+        operation, query = (
+            operation_for(self.command, url.path.removeprefix("/api/v3")),
+            dict(parse_qsl(url.query)),
+        )
+        operation.check_request(query, sent)
+        given = sent or query
         with self.server.lock:
             try:
                 body = self.server.answer(
@@ -354,7 +374,7 @@ class Handler(BaseHTTPRequestHandler):
                 body, headers = self._paged(url.path, given, body)
             except Refused as refused:
                 status, body, headers = refused.status, refused.body, refused.headers
-            content = json.dumps(body).encode()
+            content = json.dumps(operation.response(status, body)).encode()
             if self.command == "GET" and status == 200:
                 headers["ETag"] = f'W/"{hashlib.sha256(content).hexdigest()}"'
                 if self.headers["If-None-Match"] == headers["ETag"]:
@@ -432,3 +452,4 @@ def running_github():
         finally:
             server.shutdown()
             thread.join()
+            assert not server.mismatches, server.mismatches[:3]

@@ -163,6 +163,9 @@ class GiteaRepository:
     def forbid_squash(self):
         self.ask("PATCH", "", {"has_pull_requests": True, "allow_squash_merge": False})
 
+    def forbid_merge_commits(self):
+        self.ask("PATCH", "", {"has_pull_requests": True, "allow_merge_commits": False})
+
     def merge(self, number, style="squash"):
         # Gitea refuses until its check for conflicts, which runs in the background, has ended.
         path = f"{self._path}/pulls/{number}/merge"

@@ -62,9 +62,9 @@ class GiteaForge(HostedForge):
     def _conflicts(self, pull: wire.PullRequest) -> bool:
         return pull.mergeable is False and not pull.draft
 
-    def _squash(self, number: int, head: str, title: str, message: str) -> str | None:
+    def _merge(self, number: int, head: str, style: str, title: str, message: str) -> str | None:
         body = {
-            "Do": "squash",
+            "Do": style,
             "head_commit_id": head,
             "MergeTitleField": title,
             "MergeMessageField": message,

@@ -123,8 +123,8 @@ class GitHubForge(HostedForge):
         # It is null until GitHub has worked it out.
         return pull.mergeable is False
 
-    def _squash(self, number: int, head: str, title: str, message: str) -> str | None:
-        body = {"merge_method": "squash", "sha": head, "commit_title": title, "commit_message": message}
+    def _merge(self, number: int, head: str, style: str, title: str, message: str) -> str | None:
+        body = {"merge_method": style, "sha": head, "commit_title": title, "commit_message": message}
         return self._rest.decode(self._rest.write("PUT", f"/pulls/{number}/merge", body), Merged).sha
 
     def _conversation(self, number: int) -> Iterable[wire.Remark]:

@@ -19,6 +19,7 @@ ONLY_COMMENTS = ("COMMENTED", "COMMENT")
 WILL_NOT_MERGE = (405, 409)
 # They also give 405 for these, which no wait will mend.
 WILL_NEVER_MERGE = ("squash merges are not allowed", "merge style", "user not allowed to merge")
+NO_MERGE_COMMITS = ("merge commits", "merge style")
 
 
 class HostedForge(ABC):
@@ -34,7 +35,7 @@ class HostedForge(ABC):
     def _conflicts(self, pull: wire.PullRequest) -> bool: ...
 
     @abstractmethod
-    def _squash(self, number: int, head: str, title: str, message: str) -> str | None: ...
+    def _merge(self, number: int, head: str, style: str, title: str, message: str) -> str | None: ...
 
     @abstractmethod
     def _conversation(self, number: int) -> Iterable[wire.Remark]: ...
@@ -75,17 +76,21 @@ class HostedForge(ABC):
         found = self._rest.get(f"/pulls/{number}", wire.PullRequest)
         return found.as_pull(self._conflicts(found))
 
-    def merge(self, number: int, head: str, title: str, message: str) -> str | None:
+    def merge(
+        self, number: int, head: str, title: str, message: str, *, keep_commits: bool = False
+    ) -> str | None:
         pull = self.pull(number)
         if pull.head != head:
             return None
         if pull.state != "open":
             return pull.merge_commit
         try:
-            return self._squash(number, head, title, message)
+            return self._merge(number, head, "merge" if keep_commits else "squash", title, message)
         except ForgeError as error:
             if error.status not in WILL_NOT_MERGE:
                 raise
+            if keep_commits and any(words in error.message.lower() for words in NO_MERGE_COMMITS):
+                return self.merge(number, head, title, message)
             if any(words in error.message.lower() for words in WILL_NEVER_MERGE):
                 error.hint = "let the token's user merge by squash in this repository, or merge it yourself"
                 raise

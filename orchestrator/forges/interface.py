@@ -75,8 +75,13 @@ class Forge(Protocol):
 
     def pull(self, number: int) -> Pull: ...
 
-    def merge(self, number: int, head: str, title: str, message: str) -> str | None:
-        """Squashes, and gives the new commit. None if the head has moved or the forge will not yet."""
+    def merge(
+        self, number: int, head: str, title: str, message: str, *, keep_commits: bool = False
+    ) -> str | None:
+        """Gives the new commit. None if the head has moved or the forge will not yet.
+
+        It squashes, unless told to keep the commits and the repository allows merge commits.
+        """
 
     def checks(self, commit: str) -> Checks:
         """Failed as soon as one has failed, even while others run."""

@@ -60,6 +60,16 @@ def test_only_the_expected_head_is_merged_and_as_one_commit(forge, clone, pull):
     assert forge.merge(pull.number, head, "Title", "") == commit
 
 
+@pytest.mark.parametrize("allowed", [True, False])
+def test_commits_are_kept_where_the_repository_allows_it(remote, forge, clone, pull, allowed):
+    before = clone.base_tip()
+    if not allowed:
+        remote.forbid_merge_commits()
+    eventually(lambda: forge.merge(pull.number, pull.head, "Title", "", keep_commits=True), every=0.2)
+    parents = clone.git("log", "-1", "--format=%P", clone.base_tip()).split()
+    assert parents == ([before, pull.head] if allowed else [before])
+
+
 def test_a_merge_waits_for_a_required_review(remote, forge, pull):
     remote.require_approval()
     eventually(lambda: not forge.pull(pull.number).conflicts, every=0.2)

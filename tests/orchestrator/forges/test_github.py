@@ -1,5 +1,6 @@
 import time
 
+import httpx
 import pytest
 
 from orchestrator.forges import hosted
@@ -109,3 +110,23 @@ def test_a_forge_that_has_gone_is_an_error_with_a_hint():
         remote = github.repository()
     with pytest.raises(ForgeError, match="could not reach"):
         forge_for(remote.url, environment=remote.environment).pull(1)
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body", "complaint"),
+    [
+        ("GET", "/pull/1", None, "is not in"),
+        ("GET", "/pulls?status=open", None, "no parameter status"),
+        ("GET", "/pulls?state=merged", None, "state of GET"),
+        ("POST", "/pulls", {"title": "t", "head": "h"}, "base"),
+        ("PUT", "/pulls/1/merge", {"Do": "squash"}, "has no"),
+        ("GET", f"/commits/{COMMIT}/check-runs", None, "conclusion"),
+    ],
+)
+def test_the_fake_reports_what_githubs_description_does_not_allow(
+    github, remote, method, path, body, complaint
+):
+    remote.check_run(COMMIT, "red")
+    url = f"{github.url}/api/v3/repos/owner/repository-1{path}"
+    httpx.request(method, url, json=body, headers={"Authorization": f"token {github.token}"}, trust_env=False)
+    assert complaint in github.mismatches.pop()
