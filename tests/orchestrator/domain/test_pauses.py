@@ -1,3 +1,4 @@
+from events import cards
 from events.values import Outage, Outcome
 from orchestrator.domain import commands, pauses
 from tests.orchestrator.domain.story import AUTO, Story
@@ -83,3 +84,14 @@ def test_a_paused_project_lets_runs_finish_and_starts_and_lands_nothing():
 
     story.tell_project(pauses.resume_project)
     assert story.running() == ["a", "b"]
+
+
+def test_cards_that_fail_by_conflicts_pause_no_agent():
+    story = Story(approvals=AUTO)
+    for name in "abc":
+        story.add(name, just_do_it=True)
+        while not story[name].failed:
+            story.succeed(name)
+            story.end(name, Outcome.REFUSED, cards.LandingRejected("It conflicts", "", conflict=True))
+    story.add("d")
+    assert story.running() == ["d"]
