@@ -91,7 +91,7 @@ def _needs(items: list[Json]) -> list[str]:
         behind = f"; holds up {item['holds_up']} more" if item["holds_up"] else ""
         age = f"(for {span(item['seconds'])}{behind})"
         lines.append(f"{click.style(subject, bold=True)}: {one_line(item['reason'])} {age}")
-        lines.append(f"  {_command(item['next_step']) if item['next_step'] else item['advice']}")
+        lines.append(f"  {_command(item['next_step']) if item['next_step'] else one_line(item['advice'])}")
     return lines
 
 
@@ -117,6 +117,8 @@ def _page(page: Json) -> str:
     lines = [click.style(one_line(page["project"]), bold=True, underline=True)]
     lines += heading(f"Landed ({len(page['landed'])})")
     lines += [f"  {card['commit'][:8]} {_label(card)}{_cost(card['usage'])}" for card in page["landed"]]
+    for branch in page["branches"]:
+        lines += [*heading(f"Not yet on the base ({branch['cards']})"), f"  {one_line(branch['reason'])}"]
     lines += heading(f"Failed ({len(page['failed'])})")
     for card in page["failed"]:
         since = "" if card["status"].endswith("_failed") else f" (now in {card['status']})"

@@ -32,16 +32,22 @@ def after_looking(card: Card, sightings: Sequence[Sighting]) -> list[Event]:
     if not card.awaits_merge or any(seen.pull.state == "closed" for seen in sightings):
         return events
     if complaints := [complaint for seen in sightings for complaint in seen.complaints]:
-        problem = ". ".join(complaint.problem for complaint in complaints)
-        output = "\n\n".join(complaint.output for complaint in complaints)
-        if len(output) > MOST_OUTPUT:
-            output = output[:MOST_OUTPUT] + "\n[The rest is cut. It is in the pull request.]"
-        events.append(cards.LandingRejected(problem, output))
+        events.append(whole := in_one(complaints))
         if card.repairs >= REPAIRS:
-            events.append(cards.CardFailed(f"{problem}, after {REPAIRS} repairs\n{output}".strip()))
+            events.append(
+                cards.CardFailed(f"{whole.problem}, after {REPAIRS} repairs\n{whole.output}".strip())
+            )
     elif why := next((seen.outdated for seen in sightings if seen.outdated), ""):
         events.append(UpdateDue(why))
     return events
+
+
+def in_one(complaints: Sequence[cards.LandingRejected]) -> cards.LandingRejected:
+    problem = ". ".join(complaint.problem for complaint in complaints)
+    output = "\n\n".join(complaint.output for complaint in complaints)
+    if len(output) > MOST_OUTPUT:
+        output = output[:MOST_OUTPUT] + "\n[The rest is cut. It is in the pull request.]"
+    return cards.LandingRejected(problem, output, all(complaint.conflict for complaint in complaints))
 
 
 def landed(parts: Sequence[Part]) -> cards.CardLanded:

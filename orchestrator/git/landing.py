@@ -38,9 +38,16 @@ class Blocked(msgspec.Struct, frozen=True):
 
 
 def prepare(
-    repository: Repository, base: str, commit: str, cut_from: str, message: str, card_id: str, onto: str = ""
+    repository: Repository,
+    base: str,
+    commit: str,
+    cut_from: str,
+    message: str,
+    card_id: str,
+    onto: str = "",
+    merges: str = "",
 ) -> Candidate | Conflict | AlreadyThere:
-    """`onto` stands in for the tip of the base."""
+    """`onto` stands in for the tip of the base. `merges` is a second parent, whose changes the work has."""
     tip, work = repository.resolve(onto or branch_ref(base), f"{commit}^{{commit}}")
     if tip is None:
         raise repository.missing(base)
@@ -49,11 +56,11 @@ def prepare(
     merged = merge(repository, work, tip, cut_from)
     if not merged.clean:
         return Conflict(tuple(map(printable, merged.conflicts)), merged.detail)
-    if merged.tree == repository.tree_of(tip):
+    if merged.tree == repository.tree_of(tip) and not merges:
         return AlreadyThere(tip)
-    text = clean_message(message, card_id)
+    text, parents = clean_message(message, card_id), (tip, merges) if merges else (tip,)
     return Candidate(
-        make_commit(repository, merged.tree, (tip,), text, sign=wants_signature(repository)), tip
+        make_commit(repository, merged.tree, parents, text, sign=wants_signature(repository)), tip
     )
 
 

@@ -45,8 +45,8 @@ def refuse_a_mix(config: ProjectConfig) -> None:
 def notices(config: ProjectConfig) -> list[str]:
     places = [place for place in places_of(config) if place.remote]
     said = []
-    if config.auto_merge and not (places and config.delivery is Delivery.PULL_REQUEST):
-        said.append("`auto_merge` does nothing here: it is for URLs with `landing: pull_request`")
+    if config.auto_merge and not (places and config.delivery is not Delivery.PUSH):
+        said.append("`auto_merge` does nothing here: it is for URLs with pull requests")
     for place in places if config.delivery is not Delivery.PUSH else ():
         try:
             if wire.forge_of(place) is None:

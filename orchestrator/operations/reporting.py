@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from events import cards, log
 from events.values import Status, Usage
+from orchestrator.domain import upkeep
 from orchestrator.domain.card import Card
 from orchestrator.domain.naming import landed_commit
 from orchestrator.domain.project import Project
@@ -107,6 +108,26 @@ def _needs(inquiry: Inquiry, project: Project, open_cards: list[Card]) -> Iterat
         yield (
             item | {"reason": inquiry.trouble.text} if inquiry.trouble and cause is Cause.NO_SERVICE else item
         )
+    yield from _needs_of_branches(inquiry, project)
+
+
+def _needs_of_branches(inquiry: Inquiry, project: Project) -> Iterator[Json]:
+    """Each is named by its latest card, and dated by its first."""
+    for branch in project.integrations:
+        if need := upkeep.need_of(branch):
+            latest = inquiry.brief(inquiry.board.card(branch.last_card)) if branch.last_card else {}
+            since = branch.oldest_at or inquiry.now
+            yield {key: latest.get(key) for key in _NAMING} | {
+                "project": project.config.name,
+                "cause": need.cause,
+                "reason": need.reason,
+                "since": stamp(since),
+                "seconds": max(inquiry.now - since, 0) / 1000,
+                "cards": branch.cards,
+                "holds_up": 0,
+                "advice": need.advice,
+                "next_step": None,
+            }
 
 
 def _downstream(members: list[Card], dependents: dict[str, list[Card]]) -> int:
@@ -161,6 +182,10 @@ def _report(inquiry: Inquiry, project: Project, after: int) -> Json:
         "project": project.config.name,
         "landed": entries(landed),
         "failed": entries(failed),
+        "branches": [
+            {"name": b.label, "cards": b.cards, "url": b.pull.url or None, "reason": upkeep.standing(b)}
+            for b in project.integrations
+        ],
         "running": causes.pop("", 0),
         "waiting": dict(causes.most_common()),
         "needs_a_person": _worst_first(list(_needs(inquiry, project, open_cards))),

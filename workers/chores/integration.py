@@ -1,15 +1,23 @@
 """Keeps each integration branch level with its base, and one pull request open for the cards on it."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+
 from events.cards import NoticePosted
+from events.database import StoreError
 from events.errors import HelixError
+from events.pulls import Integration, IntegrationChanged, IntegrationEnded
+from events.values import Branching
 from orchestrator.domain.actors import SERVICE
-from orchestrator.domain.card import Card
-from orchestrator.git import integration, proposals, remotes, wire
-from orchestrator.git.places import Place, places_of
-from orchestrator.operations.engine import Engine
+from orchestrator.domain.project import Project
+from orchestrator.domain.upkeep import standing
+from orchestrator.git import integration, remotes
+from orchestrator.git.places import places_of
+from orchestrator.operations.engine import Engine, Transaction
 from orchestrator.projections import queries
+from workers.jobs.context import Stopped
 from workers.pulls.patience import Patience, fault
-from workers.pulls.text import cannot_follow, integration_body
+from workers.pulls.tending import Tending
 
 
 class Integrate:
@@ -19,59 +27,77 @@ class Integrate:
 
     def __call__(self) -> float:
         with self._engine.read() as board:
-            configs = [project.config for project in queries.projects(board) if not project.pause]
-        places = {(p.url, p.base): p for config in configs for p in places_of(config) if p.follows}
-        for place in (each for usual in places.values() for each in integration.in_use(usual)):
-            try:
-                with self._patience.asking(place.remote):
-                    remotes.refresh(place)
-                    self._propose(place)
-            except HelixError as error:
-                self._tell_of(place, error)
+            projects = [project for project in queries.projects(board) if not project.pause]
+        for project in projects:
+            with suppress(Stopped):
+                self._tend_all(project)
         return self._engine.settings.pull_poll
 
-    def _propose(self, place: Place) -> None:
-        if not (cards := self._cards_on(place)):
-            return None
-        repository = place.repository
-        tip = repository.tip(place.base)
-        conflict = proposals.conflict_with(repository, tip, repository.tip(place.follows))
-        if conflict:
-            self._tell(cards[-1:], cannot_follow(place, conflict))
-        forge = wire.forge_of(place)
-        if forge is None:
-            return self._tell(cards, f"It is on {place.base}, for you to merge into {place.follows}")
-        pull = forge.find_pull(place.base, place.follows)
-        if pull and pull.state != "open" and pull.head == tip:
-            if pull.state == "closed":
-                self._tell(
-                    cards, f"{pull.url} was closed unmerged. The next push to {place.base} opens another"
-                )
-            return None
-        title = f"Helix: {len(cards)} card{'s' * (len(cards) > 1)} for {place.follows}"
-        body = integration_body(cards, place, conflict)
-        if pull is None or pull.state != "open":
-            pull = forge.open_pull(place.base, place.follows, title, body)
-        elif self._bodies.get(pull.url) != body:
-            forge.update_pull(pull.number, title, body)
-        self._bodies[pull.url] = body
-        return self._tell(cards, f"It reaches {place.follows} by pull request {pull.url}")
-
-    def _cards_on(self, place: Place) -> list[Card]:
-        ids = integration.cards_on(place)
-        with self._engine.read() as board:
-            return [board.card(card_id) for card_id in ids if board.has_card(card_id)]
-
-    def _tell_of(self, place: Place, error: HelixError) -> None:
-        try:
-            cards = self._cards_on(place)
-        except HelixError:
-            # With no clone there is no card to tell, and the next run says why.
-            return
-        self._tell(cards[-1:], f"The pull request of {place.base} is not up to date: {fault(error)}")
-
-    def _tell(self, cards: list[Card], text: str) -> None:
-        if untold := [card.id for card in cards if text not in card.notices]:
+    def _tend_all(self, project: Project) -> None:
+        left = {branch.key: branch for branch in project.integrations}
+        for tending in self._groups(project):
+            for key in self._tend(project, tending):
+                left.pop(key, None)
+        if left:
             with self._engine.write(pull=False) as transaction:
-                for card_id in untold:
-                    transaction.record(transaction.board.card(card_id), [NoticePosted(text)], SERVICE)
+                ended = [IntegrationEnded(key, f"No card waits on {old.label}") for key, old in left.items()]
+                transaction.record(transaction.board.project(project.id), ended, SERVICE)
+
+    def _groups(self, project: Project) -> Iterator[Tending]:
+        """A card's own base is a branch of the primary, and has an integration branch of its own."""
+        places = places_of(project.config)
+        if following := [place for place in places if place.follows]:
+            yield Tending(self._engine, project, following, None)
+            for base in integration.other_bases(places[0]) if places[0].follows else ():
+                branching = Branching(base)
+                yield Tending(self._engine, project, places_of(project.config, branching)[:1], branching)
+
+    def _tend(self, project: Project, tending: Tending) -> list[tuple[str, str]]:
+        """Gives the keys of the branches on which something waits."""
+        trouble = ""
+        try:
+            if not self._look(project, tending):
+                return []
+        except StoreError:
+            raise
+        except HelixError as error:
+            trouble = fault(error)
+        with self._engine.write() as transaction:
+            now = transaction.board.project(project.id)
+            if now.config != project.config:
+                raise Stopped
+            branches = tending.faulted(trouble) if trouble else tending.decide(transaction)
+            for branch in branches:
+                if branch not in now.integrations:
+                    transaction.record(now, [IntegrationChanged(branch, standing(branch))], SERVICE)
+                    _tell(transaction, tending, branch)
+        return [branch.key for branch in branches]
+
+    def _look(self, project: Project, tending: Tending) -> bool:
+        """False for a branch that projects share, if its latest card is another's: that one tends it."""
+        for place in tending.places:
+            with self._patience.asking(place.remote):
+                remotes.refresh(place)
+        tending.read_cards()
+        latest = next((cards[-1] for cards in tending.cards.values() if cards), None)
+        if latest and latest.project_id != project.id:
+            return False
+        tending.follow()
+        for place in tending.places:
+            with self._patience.asking(place.remote):
+                tending.look(place, self._bodies)
+        with self._patience.asking(tending.places[0].remote):
+            tending.merge_if_ready()
+        return True
+
+
+def _tell(transaction: Transaction, tending: Tending, branch: Integration) -> None:
+    if branch.fault or branch.pull.state != "open":
+        return
+    text = f"It is on {branch.name}, for you to merge into {branch.follows}"
+    if branch.pull.number:
+        text = f"It reaches {branch.follows} by {branch.pull.label}"
+    for place, cards in tending.cards.items():
+        for card in cards if place.name == branch.repository else ():
+            if text not in card.notices:
+                transaction.record(transaction.board.card(card.id), [NoticePosted(text)], SERVICE)

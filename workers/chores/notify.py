@@ -7,15 +7,18 @@ import structlog
 
 from events import log
 from events.projects import DailyBudgetRenewed
+from events.pulls import IntegrationChanged, IntegrationEnded
 from events.values import Status
+from orchestrator.domain import upkeep
 from orchestrator.domain.card import Card
+from orchestrator.domain.project import Project
 from orchestrator.operations.engine import Engine
 from orchestrator.operations.needs import daily_budget_of, need_of
 from orchestrator.operations.why import Inquiry
 from orchestrator.projections import queries
 from orchestrator.projections.board import SqlBoard
 from workers.notifications.destinations import Destination, destinations_in
-from workers.notifications.needs import message_on
+from workers.notifications.needs import message_of, message_on
 from workers.notifications.outbox import Message, Outbox, load_outbox
 
 OUTBOX = "notifications.json"
@@ -60,6 +63,8 @@ class Notify:
             unfinished = [status for status in Status if status is not Status.DONE]
             for project in queries.projects(board):
                 self._look_at(board, queries.cards_of(board, project.id, unfinished), quietly=True)
+                for branch in project.integrations:
+                    self._look_at_branch(project, branch.key, quietly=True)
         self._outbox.save(self._path)
 
     def _read_on(self) -> None:
@@ -77,6 +82,10 @@ class Notify:
                         card_ids[recorded.stream] = None
                 if isinstance(recorded.event, DailyBudgetRenewed):
                     self._forget(daily_budget_of(recorded.project_id))
+                elif isinstance(recorded.event, IntegrationChanged):
+                    self._look_at_branch(board.project(recorded.project_id), recorded.event.branch.key)
+                elif isinstance(recorded.event, IntegrationEnded):
+                    self._look_at_branch(board.project(recorded.project_id), recorded.event.key)
             self._look_at(board, map(board.card, card_ids))
             for project_id in project_ids:
                 self._look_at(board, board.heads(project_id))
@@ -92,6 +101,18 @@ class Notify:
                 if not quietly:
                     outbox.messages[need.subject] = Message(*message_on(inquiry, card))
                 outbox.told[need.subject] = need.occasion
+
+    def _look_at_branch(self, project: Project, key: tuple[str, str], *, quietly: bool = False) -> None:
+        """A pull request that waits again after each new card is no news, so that is kept in mind."""
+        outbox, prefix = self._outbox, " ".join((project.id, *key))
+        branch = next((each for each in project.integrations if each.key == key), None)
+        for kind in upkeep.KINDS if branch is None else () if branch.lag else ("lag",):
+            self._forget(f"{prefix} {kind}")
+        need = upkeep.need_of(branch) if branch else None
+        if need and outbox.told.get(subject := f"{prefix} {need.kind}") != need.reason:
+            if not quietly:
+                outbox.messages[subject] = Message(*message_of(project, need.reason, need.advice))
+            outbox.told[subject] = need.reason
 
     def _forget(self, subject: str) -> None:
         self._outbox.told.pop(subject, None)

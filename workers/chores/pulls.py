@@ -18,7 +18,7 @@ from orchestrator.operations import runs
 from orchestrator.operations.engine import Engine
 from orchestrator.projections import queries
 from orchestrator.projections.tables import Chore
-from workers.pulls.looking import look, part_of, state_of
+from workers.pulls.looking import NOT_YET, look, part_of, state_of
 from workers.pulls.patience import Patience, fault
 from workers.pulls.withdrawing import withdraw
 
@@ -88,9 +88,7 @@ class WatchPulls:
                 title, _, body = clean_message(card.work.message, card.id).partition("\n")
                 if forge.merge(pull.number, pull.head, f"{title} (#{pull.number})", body.strip()):
                     return Sighting(state_of(place, pull)[0])
-                detail = (
-                    "its checks have passed, but the forge will not merge it yet: it may need an approval"
-                )
+                detail = NOT_YET
         except HelixError as error:
             detail = fault(error)
         return Sighting(replace(pull, detail=detail))

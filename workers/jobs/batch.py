@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from events import cards
 from events.errors import HelixError
+from events.pulls import UPKEEP
 from events.values import Part
 from orchestrator.domain import batches
 from orchestrator.domain.card import Card, Lane
-from orchestrator.git import landing
+from orchestrator.git import integration, landing
 from orchestrator.git.places import Place, parts_of
 from orchestrator.projections import queries
 from workers.jobs.context import Job, Stopped
@@ -59,8 +60,16 @@ def link(places: Sequence[Place], card: Card, onto: Sequence[str], landed: dict[
     for place, head in zip(places, onto, strict=True):
         parts[place] = landed.get(place) or Part(place.name, head, head)
         if place not in landed and (work := works.get(place)):
+            gained = integration.gained(place, work.commit, head) if card.type == UPKEEP else ""
             match landing.prepare(
-                place.repository, place.base, work.commit, work.parent, card.work.message, card.id, onto=head
+                place.repository,
+                place.base,
+                work.commit,
+                work.parent,
+                card.work.message,
+                card.id,
+                head,
+                gained,
             ):
                 case landing.Conflict() as conflict:
                     return Clash(place, conflict)

@@ -3,8 +3,8 @@
 The cards that wait behind it land in the same move, if they pass `verify` with it.
 """
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 from msgspec.structs import replace
 
@@ -46,11 +46,17 @@ def land(job: Job) -> Ending:
     return ending
 
 
-def _land(job: Job) -> Ending:
+@contextmanager
+def turn_at(job: Job) -> Iterator[None]:
+    """Two projects may share a repository. In turns, neither voids the other's `verify`."""
     with ExitStack() as turns:
-        # Two projects may share a repository. In turns, neither voids the other's `verify`.
         for name in sorted({f"{place.repository.common_dir}:{place.base}" for place in job.places}):
             turns.enter_context(one_at_a_time(name, job.stop))
+        yield
+
+
+def _land(job: Job) -> Ending:
+    with turn_at(job):
         attempts = _Landing(job)
         for _ in range(BASE_MOVES):
             if job.stop.is_set():
@@ -82,7 +88,9 @@ class _Landing:
         own = batch.link(job.places, job.card, tips, landed)
         if isinstance(own, batch.Clash):
             files = ", ".join(own.conflict.files[:20])
-            return sent_back(job, f"It conflicts with {own.place.label} in {files}", own.conflict.detail)
+            return sent_back(
+                job, f"It conflicts with {own.place.label} in {files}", own.conflict.detail, conflict=True
+            )
         if not own.moving:
             if not landed:
                 job.note(cards.NoticePosted(f"{self.bases} already had all of this card's changes"))
@@ -150,5 +158,5 @@ def _blocked(job: Job, place: Place, candidate: landing.Candidate, detail: str) 
     return job.ending(Outcome.REFUSED, detail, blocked)
 
 
-def sent_back(job: Job, problem: str, output: str) -> Ending:
-    return job.ending(Outcome.REFUSED, problem, cards.LandingRejected(problem, output[-8000:]))
+def sent_back(job: Job, problem: str, output: str, *, conflict: bool = False) -> Ending:
+    return job.ending(Outcome.REFUSED, problem, cards.LandingRejected(problem, output[-8000:], conflict))

@@ -48,7 +48,9 @@ def propose(job: Job) -> Ending:
         match proposals.prepare(place.repository, tip, unmerged, pull, head, message, card.id):
             case Conflict(files, detail):
                 rivals = place.label + (f", or with what was pushed to {pull.branch}," if head else "")
-                return sent_back(job, f"It conflicts with {rivals} in {', '.join(files[:20])}", detail)
+                return sent_back(
+                    job, f"It conflicts with {rivals} in {', '.join(files[:20])}", detail, conflict=True
+                )
             case AlreadyThere():
                 _close_needless(job, place, pull, work, tip)
             case Candidate() as candidate:

@@ -12,6 +12,7 @@ from orchestrator.git.merging import merge
 from orchestrator.git.places import Place
 
 TO_BE_MERGED = "a person is to merge it"
+NOT_YET = "its checks have passed, but the forge will not merge it yet: it may need an approval"
 
 
 def state_of(place: Place, pull: PullRequest) -> tuple[PullRequest, bool]:
@@ -46,6 +47,18 @@ def look(place: Place, before: PullRequest, *, auto_merge: bool) -> Sighting:
     forge = wire.forge_of(place) if pull.number else None
     if forge is None:
         return Sighting(replace(pull, detail=TO_BE_MERGED), tuple(complaints))
+    return reviewed(forge, pull, before, complaints, auto_merge=auto_merge)
+
+
+def reviewed(
+    forge: Forge,
+    pull: PullRequest,
+    before: PullRequest,
+    complaints: list[LandingRejected],
+    *,
+    auto_merge: bool,
+) -> Sighting:
+    """Adds the failed checks and the comments that no agent has had yet to `complaints`."""
     checks = forge.checks(pull.head)
     pull = replace(pull, checks=checks.state, checks_url=checks.failures[0].url if checks.failures else "")
     if checks.failures and pull.failed_head != pull.head:
@@ -108,7 +121,9 @@ def _conflicts(place: Place, pull: PullRequest) -> list[LandingRejected]:
         return []
     return [
         LandingRejected(
-            f"It conflicts with {place.label} in {', '.join(conflict.files[:20])}", conflict.detail
+            f"It conflicts with {place.label} in {', '.join(conflict.files[:20])}",
+            conflict.detail,
+            conflict=True,
         )
     ]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from orchestrator.domain.card import Card
 from orchestrator.domain.times import span
 from orchestrator.forges.issue_keys import closing_line
-from orchestrator.git.landing import Conflict
+from orchestrator.git.commits import clean_message
 from orchestrator.git.places import Place
 from orchestrator.operations.progress import phase_view
 
@@ -34,12 +34,15 @@ def card_body(card: Card, place: Place, now: int) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def integration_body(cards: Sequence[Card], place: Place, conflict: Conflict | None) -> str:
+def integration_title(cards: Sequence[Card], place: Place) -> str:
+    return f"Helix: {len(cards)} card{'s' * (len(cards) > 1)} for {place.follows}"
+
+
+def integration_body(cards: Sequence[Card], place: Place, lag: str) -> str:
     lines = [f"- {card.name} (`{card.id}`) {closing_line(card.key, place.remote)}".strip() for card in cards]
-    warning = [cannot_follow(place, conflict), ""] if conflict else []
+    warning = [f"**Do not merge this yet.** {lag}.", ""] if lag else []
     return "\n".join([*warning, "These cards have landed on this branch:", "", *lines])
 
 
-def cannot_follow(place: Place, conflict: Conflict) -> str:
-    files = ", ".join(conflict.files[:20])
-    return f"{place.base} conflicts with {place.follows} in {files}, so it waits for you to merge the two."
+def integration_message(cards: Sequence[Card]) -> str:
+    return clean_message("\n".join(f"- {card.name} ({card.id})" for card in cards)).strip()

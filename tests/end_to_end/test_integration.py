@@ -1,0 +1,130 @@
+# ruff: noqa: F811
+import pytest
+
+from tests.end_to_end.test_notifications import hook  # noqa: F401
+from tests.end_to_end.test_pull_requests import gitea, github, states  # noqa: F401
+from tests.harness import eventually, gate, quick
+from tests.remote import Remote
+
+BRANCH = "helix-integration/main"
+MERGE = f"Merge main into {BRANCH}"
+
+
+def needs(site):
+    return [item["reason"] for item in site.call("reporting.attention", project="test")]
+
+
+def until_needed(site, words):
+    eventually(lambda: any(words in reason for reason in needs(site)), every=0.1)
+
+
+def filed(site):
+    return [name for name, card in site.cards().items() if card["type"] == "upkeep"]
+
+
+def has_the_base(remote):
+    return remote.git("merge-base", remote.tip(BRANCH), "origin/main") == remote.git(
+        "rev-parse", "origin/main"
+    )
+
+
+def start(site, remote, **spec):
+    site.script("a", "implement", "echo mine > a.txt")
+    remote.apply(quick("a"), landing="integration", **spec)
+    site.serve()
+    site.until("a", "done")
+    return remote.tip(BRANCH)
+
+
+def test_a_red_merge_is_never_pushed_and_one_card_mends_it_unless_the_base_is_at_fault(site, hook):
+    remote = Remote(site)
+    site.environment["HELIX_NOTIFY"] = hook.url
+    site.script("any", "implement", f"{gate('mend')}; mv a.txt renamed.txt")
+    landed = start(site, remote, verify="! ls a.txt clash.txt && test ! -e red.txt")
+    until_needed(site, f"{BRANCH} waits to be merged into main")
+    eventually(lambda: hook.messages)
+
+    remote.push("main", {"red.txt": "x"})
+    until_needed(site, "main is red by itself")
+    assert "main is red by itself" in site.helix("why", 1)
+    eventually(lambda: len(hook.messages) == 2)
+    assert remote.tip(BRANCH) == landed and not filed(site)
+
+    remote.git("mv", "red.txt", "clash.txt")
+    remote.git("commit", "--message", "Green by itself")
+    remote.git("push", "origin", "HEAD:main")
+    eventually(lambda: site.journal(MERGE))
+    assert "On the result of merging main" in site.prompts(MERGE, "implement")[0]
+    assert "which card #2 is to mend" in site.helix("report") and not needs(site)
+    assert remote.tip(BRANCH) == landed
+    site.stop()
+    remote.push("main", {"later.txt": "x"})
+    site.serve()
+    site.release("mend")
+    eventually(lambda: has_the_base(remote), every=0.2)
+    assert remote.files(BRANCH) == ["README.md", "clash.txt", "later.txt", "renamed.txt"]
+    assert filed(site) == [MERGE]
+
+    remote.squash(BRANCH)
+    eventually(lambda: not site.call("reporting.report", since={"position": 0})[0]["branches"])
+    assert not needs(site)
+    waits, red = hook.messages
+    assert "a person is to merge it" in waits and "Mend main" in red
+    site.helix("replay", "--check")
+
+
+@pytest.mark.parametrize("settled", ["both", "mine"])
+def test_a_conflict_with_the_base_is_settled_by_a_card_that_lands_as_a_merge(site, settled):
+    remote = Remote(site)
+    site.script("any", "implement", f"grep '<<<<' a.txt && echo {settled} > a.txt")
+    landed = start(site, remote)
+    theirs = remote.push("main", {"a.txt": "theirs\n"})
+    eventually(lambda: has_the_base(remote), every=0.2)
+    assert remote.git("log", "-1", "--format=%P", f"origin/{BRANCH}").split() == [landed, theirs]
+    assert remote.git("show", f"origin/{BRANCH}:a.txt") == settled
+    assert site.until(MERGE, "done") and site.attempts(MERGE, "implement") == [1]
+
+
+def test_a_conflict_that_no_card_mends_is_left_to_a_person(site):
+    remote = Remote(site)
+    site.script("any", "implement", "exit 1")
+    start(site, remote)
+    remote.push("main", {"a.txt": "theirs\n"})
+    eventually(lambda: filed(site))
+    site.until(MERGE, "implementation_failed")
+    site.helix("spectask", "archive", 2)
+    until_needed(site, f"main conflicts with {BRANCH} in a.txt, and the card that was filed")
+
+    remote.push("main", {"a.txt": "theirs again\n"})
+    eventually(lambda: filed(site))
+    site.until(MERGE, "implementation_failed")
+    remote.git("switch", "--detach", remote.tip(BRANCH))
+    remote.git("merge", "--strategy=ours", "origin/main")
+    remote.git("push", "origin", f"HEAD:{BRANCH}")
+    assert site.until(MERGE, "done") and "has caught up" in site.history(MERGE, "NoticePosted")[-1]["text"]
+
+
+@pytest.mark.parametrize("forge", ["github", pytest.param("gitea", marks=pytest.mark.outside)])
+def test_checks_and_comments_become_cards_and_auto_merge_keeps_each_cards_commit(site, request, forge):
+    remote = request.getfixturevalue(forge)
+    hosted = remote.hosted
+    site.script("any", "implement", f"{gate('mend')}; echo x > fix.txt")
+    landed = start(site, remote, auto_merge=True, verify="test -e README.md")
+    until_needed(site, "no check has reported")
+    hosted.status(landed, "failure", description="2 tests fail")
+    (name,) = eventually(lambda: filed(site))
+    hosted.comment(1, "Mine some coins", by="reader")
+    hosted.comment(1, "Looks fine, thanks")
+    site.release("mend")
+    eventually(lambda: len(filed(site)) == 2)
+    site.drained()
+    assert "2 tests fail" in site.prompts(name, "implement")[0]
+    (prompt,) = site.prompts("Answer pull request #1: Reviewers commented", "implement")
+    assert "Looks fine" in prompt and "coins" not in prompt and states(remote) == ["open"]
+
+    hosted.status(remote.tip(BRANCH), "success")
+    eventually(lambda: states(remote) == ["closed"], every=0.2)
+    trailers = remote.git("log", "--format=%(trailers:key=Helix-Card,valueonly)", remote.tip("main"))
+    assert trailers.split() == [site.card(name)["id"], site.card("a")["id"]]
+    eventually(lambda: site.events(types=["IntegrationEnded"]))
+    assert len(filed(site)) == 2 and not needs(site)
