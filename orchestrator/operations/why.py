@@ -3,6 +3,7 @@
 from collections import deque
 
 from events.values import Stage
+from orchestrator.domain import upkeep
 from orchestrator.domain.card import STAGES, Card
 from orchestrator.domain.naming import landed_commit
 from orchestrator.domain.queues import queue_of, rank_of
@@ -46,11 +47,15 @@ class Inquiry:
             "name": card.name,
             "status": status_of(card),
             "cause": wait and wait.cause,
-            "reason": wait.text if wait else _not_waiting(card),
+            "reason": wait.text if wait else self._on_its_way(card),
             "since": stamp(since),
             "seconds": max(self.now - since, 0) / 1000,
             "next_step": remedy.command if remedy.needs_a_person else None,
         }
+
+    def _on_its_way(self, card: Card) -> str:
+        branches = upkeep.holding(self.board.project(card.project_id), card)
+        return ". ".join([_not_waiting(card), *map(upkeep.standing, branches)])
 
     def explain(self, card: Card) -> Json:
         wait = self.wait(card)
