@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # The versions that the adapters are tested against.
-AGENTS := @openai/codex@0.177.4 @anthropic-ai/claude-code@2.1.358
+AGENTS := @openai/codex@0.177.4 @anthropic-ai/claude-code@2.1.358 \
+	@qwen-code/qwen-code@0.15.10 opencode-ai@1.19.5 @google/gemini-cli@0.72.0
 NPM_INSTALL = mkdir -p $(@D) && npm install --prefix $(@D) --no-audit --no-fund --no-package-lock --ignore-scripts
 
 .PHONY: install dev demo test test-all test-outside lint bench
