@@ -171,6 +171,7 @@ class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
     hold: Hold | None = None
     held_by: str = ""
     moved_to: Status | None = None
+    relabelled_at: int = 0
     from_gate: bool = False
     """Its spec was approved or rejected, and it has had no run since."""
     since: int = 0

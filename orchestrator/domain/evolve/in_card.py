@@ -13,7 +13,7 @@ def _handed_in(card: Card, event: in_card.CardHandedIn, at: int, actor: str, pos
 
 @on
 def _relabelled(card: Card, event: in_card.CardRelabelled, at: int, actor: str, position: int) -> None:
-    card.moved_to = event.status
+    card.moved_to, card.relabelled_at = event.status, at
     if card.hold is Hold.MOVED:
         card.held_by = actor
 
