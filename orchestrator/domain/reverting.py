@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from events import cards
 from events.errors import HelixError
+from events.pulls import UPKEEP
 from events.values import Branching, Part, Priority
 from orchestrator.domain import commands
 from orchestrator.domain.card import Card
@@ -17,6 +18,11 @@ NAME_CHARACTERS = 400
 def landing_of(card: Card) -> cards.LandingPrepared:
     if not card.landed:
         raise commands.WrongStatus(card, "it has no landing to revert")
+    if card.type == UPKEEP and card.key:
+        hint = "revert the commits in question on the base itself"
+        raise HelixError(
+            f"{card.label} merged the base, so its revert would undo all that the base gained", hint
+        )
     return card.landed
 
 
