@@ -190,6 +190,8 @@ class AgentJob(ABC):
 
     def set_aside(self, place: Place) -> None:
         job = self.job
+        if job.card.by_hand:
+            return
         tree = place.worktree(job.worktrees_root)
         if ref := tree.set_aside(tree.kept_prefix, place.base, place.start):
             edited = "edited the code. Those edits" if job.run.stage is Stage.SPEC else "edited files. They"

@@ -59,9 +59,12 @@ class Desk:
                 self._set_up.set()
             yield self._set_up.signal
 
-    def _answer(self, request: Request) -> Reply:
+    def ask(self, request: Request) -> Reply:
         job = self._job
-        reply = answer(job.engine, Caller(job.card.id, job.run.id), request)
+        return answer(job.engine, Caller(job.card.id, job.run.id), request)
+
+    def _answer(self, request: Request) -> Reply:
+        reply = self.ask(request)
         if reply.ok and "setup" in request.argv and self.pulse.setup:
             self._set_up.set()
         return reply
