@@ -12,6 +12,7 @@ from orchestrator.domain.times import span
 Json = dict[str, Any]
 
 ICONS = {"backlog": "📋", "planning": "📝", "implementation": "🔨", "pull_request": "🔀", "done": "✅"}
+ACTIVITIES = {"working": "Working", "waiting": "Waiting for you", "question": "Needs your answer"}
 
 
 def lanes_line(project: Json) -> str:
@@ -34,9 +35,26 @@ def age(card: Json, now: str) -> str:
     return span(seconds) if seconds >= 60 else f"{max(seconds, 0):.0f}s"
 
 
+def calls_for_you(card: Json) -> bool:
+    return "question" in card or card.get("activity") in ("waiting", "question")
+
+
+def live_line(card: Json) -> str:
+    """What a running card says of itself."""
+    context = card.get("context_usage")
+    parts = (
+        ACTIVITIES.get(card.get("activity", "")),
+        card.get("status_line"),
+        context and f"context {context['percent']}%",
+    )
+    return one_line(" · ".join(filter(None, parts)))
+
+
 def board_text(project: Json, cards: list[Json], now: str, width: int = sys.maxsize) -> str:
     lines = [f"{click.style(one_line(project['name']), bold=True)}  {lanes_line(project)}"]
     lines += [click.style(one_line(pause), fg="yellow") for pause in project["pauses"]]
+    if waiting := [f"#{card['task_number']}" for card in cards if calls_for_you(card)]:
+        lines.append(click.style(f"{len(waiting)} waiting for you: {', '.join(waiting)}", fg="yellow"))
     for column, icon in ICONS.items():
         members = [card for card in cards if card["column"] == column]
         lines += ["", click.style(f"{icon} {column_heading(project, column, len(members))}", bold=True)]
@@ -66,7 +84,10 @@ def _entry(card: Json, now: str, width: int) -> list[str]:
         facts.append(one_line(f"labels: {', '.join(card['labels'])}"))
     facts += [one_line(f"assignee: {card['assignee']}")] if "assignee" in card else []
     facts += ["archived"] * card["archived"] + [f"#{card['task_number']}", age(card, now)]
-    lines = [f"  • {one_line(card['name'])}", *_folded(facts, width)]
+    mark = click.style(" [New]", fg="cyan") if "new" in card else ""
+    lines = [f"  • {one_line(card['name'])}{mark}", *_folded(facts, width)]
+    if live := live_line(card):
+        lines.append(click.style(f"    ▶ {live}", fg="yellow" if calls_for_you(card) else "green"))
     if reason := card.get("queue_reason"):
         lines.append(click.style(f"    ⏳ {one_line(reason)}", fg="yellow"))
     elif card["status"].endswith("_failed") and "metadata" in card:
@@ -92,7 +113,7 @@ def _named(*cards: Json | None) -> str:
 
 def card_text(card: Json) -> str:
     run, tracking = card.get("run"), card.get("tracking", {})
-    children = card.get("children", ())
+    children, context = card.get("children", ()), card.get("context_usage")
     linked = {other["id"] for other in (*children, card.get("superseded_by")) if other}
     fields = {
         "ID": card["id"],
@@ -104,6 +125,7 @@ def card_text(card: Json) -> str:
         "Type": card["type"],
         "Labels": ", ".join(card["labels"]),
         "Assignee": card.get("assignee"),
+        "New": "new" in card and "yes, from another project",
         "Archived": card["archived"] and "yes",
         "Keep alive": card["keep_alive"] and "yes",
         "Spec approved by": card.get("spec_approved_by_name"),
@@ -111,6 +133,9 @@ def card_text(card: Json) -> str:
         "Agent": card.get("agent"),
         "Waiting": card.get("queue_reason"),
         "Run": run and f"{run['id']} ({run['stage']}, attempt {run['attempt']})",
+        "Activity": ACTIVITIES.get(card.get("activity", "")),
+        "Says": card.get("status_line"),
+        "Context": context and "{tokens:,} of {window:,} tokens ({percent}%)".format(**context),
         "Depends on": _named(*(other for other in card.get("depends_on", ()) if other["id"] not in linked)),
         "Parent": _named(card.get("parent")),
         "Children": _named(*children),
@@ -127,6 +152,7 @@ def card_text(card: Json) -> str:
         "Updated": card["updated_at"],
     }
     sections = {
+        "Question": card.get("question"),
         "Last error": card.get("metadata", {}).get("error"),
         "Notices": "\n".join(card.get("notices", ())),
         "Notes": "\n".join(

@@ -9,7 +9,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from orchestrator.cli.board_text import ICONS, Json, age, column_heading, lanes_line
+from orchestrator.cli.board_text import ICONS, Json, age, calls_for_you, column_heading, lanes_line
 from orchestrator.cli.output import one_line
 
 FRAME_LINES = 8
@@ -63,16 +63,21 @@ def columns(board: Json, height: int) -> Table:
 
 def _urgency(card: Json) -> tuple[bool, bool, bool]:
     """Where a column is cut short, what runs or needs a person stays in sight."""
-    return "run" not in card, "queue_reason" in card, card["status"] == "backlog"
+    return "run" not in card and not calls_for_you(card), "queue_reason" in card, card["status"] == "backlog"
 
 
 def _card(card: Json, now: str) -> Text:
-    text = Text(f"#{card['task_number']} {one_line(card['name'])}", no_wrap=True, overflow="ellipsis")
-    if reason := card.get("queue_reason"):
+    text = Text(f"#{card['task_number']} ", no_wrap=True, overflow="ellipsis")
+    text.append("New " * ("new" in card), "cyan").append(one_line(card["name"]))
+    said = card.get("question") or card.get("status_line", "")
+    if calls_for_you(card):
+        text.append(f"\n? {one_line(said) or 'waits for you'}", "yellow")
+    elif reason := card.get("queue_reason"):
         brief = one_line(reason).replace("Waiting for dependency", "after", 1).removeprefix("Waiting for ")
         text.append(f"\n⏳ {brief}", "yellow")
     elif (status := card["status"]) != "done":
         color = "red" if status.endswith("_failed") else "green" if "run" in card else "magenta"
         word = _RUN_WORDS.get(card.get("run", {}).get("stage")) or _WORDS.get(status, status)
         text.append(f"\n{'▶' if 'run' in card else '·'} {word} {age(card, now).split()[0]}", color)
+        text.append(f" {one_line(said)}" if said else "", "dim")
     return text

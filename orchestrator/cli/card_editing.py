@@ -152,12 +152,15 @@ def attachments(card: str, doomed: str | None, as_json: bool) -> None:
 @card_argument
 @click.argument("text")
 def comment(card: str, text: str) -> None:
-    """Leave a note for the card's next run.
+    """Leave a note for the card's next run, or answer its agent's question.
 
     \b
       helix spectask comment 12 "The fixtures have moved to tests/data"
     """
     noted = call("editing.comment", card=card, text=text)
+    if "answered" in noted:
+        show(f"✅ Answered {noted['id']}: its agent carries on with that")
+        return
     show(f"✅ Noted on {noted['id']}")
     if "run" in noted:
         tell("The run under way does not see it; `stop` and then `start` begins one that does.")

@@ -11,6 +11,7 @@ from orchestrator.domain.ids import actor_id
 from orchestrator.domain.times import stamp
 from orchestrator.operations import access, uploads
 from orchestrator.operations.cards import find_status, run_command, settled_view
+from orchestrator.operations.live_view import live_view
 from orchestrator.operations.naming import find_agent, find_card, find_dependencies, find_project
 from orchestrator.operations.registry import Call, shared
 from orchestrator.operations.views import Json
@@ -82,7 +83,12 @@ def labels(call: Call, project: str | None = None) -> list[str]:
 
 @shared
 def comment(call: Call, card: str, text: str) -> Json:
-    return run_command(call, card, lambda found, _: editing.comment(found, text))
+    with call.engine.write() as transaction:
+        found = find_card(transaction.board, card)
+        answers = bool(found.question) or live_view(call.engine, found).get("activity") == "question"
+        transaction.record(found, editing.comment(found, text), call.actor)
+    view = settled_view(call, found)
+    return view | {"answered": True} if answers and not found.opened else view
 
 
 @shared

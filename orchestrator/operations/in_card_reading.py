@@ -81,7 +81,7 @@ def directory_of(project: Project) -> str:
 
 def _arrival(card: Card) -> int:
     """When it came to its column, so that a card which is moved goes to the bottom."""
-    return card.since
+    return max(card.since, card.relabelled_at)
 
 
 def _card_view(asking: Asking, card: Card) -> Json:
