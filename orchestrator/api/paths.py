@@ -2,6 +2,7 @@
 
 PREFIX = "/api/v1"
 OPERATIONS = f"{PREFIX}/operations"
+WEB = f"{PREFIX}/web"
 SIGNATURE = "Helix-Orchestrator"
 """A header by which the client tells our answers from those of some other server."""
 

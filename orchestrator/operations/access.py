@@ -28,9 +28,12 @@ def fingerprint(key: str) -> str:
 
 
 def identify(engine: Engine, key: str) -> Identity | None:
+    return identify_by_hash(engine, fingerprint(key))
+
+
+def identify_by_hash(engine: Engine, wanted: str) -> Identity | None:
     with engine.read() as board:
         directory = board.directory()
-    wanted = fingerprint(key)
     for found in directory.keys.values():
         if found.created.sha256 == wanted and found.revoked_at is None:
             user = found.created.user

@@ -1,0 +1,62 @@
+"""`helix web`: the board in a browser, signed in."""
+
+import json
+import os
+import sys
+
+import click
+
+from events.errors import HelixError
+from orchestrator.api.paths import PREFIX, WEB
+from orchestrator.cli.output import show, tell
+from orchestrator.cli.transport import reached, service_url
+from orchestrator.home import Home
+
+
+@click.command()
+@click.option("--no-open", is_flag=True, help="Only print the link.")
+@click.option("--sign-out", is_flag=True, help="Sign every browser out, and cancel unused links.")
+def web(no_open: bool, sign_out: bool) -> None:
+    """Open the board in your browser, signed in."""
+    home = Home.from_environment()
+    if sign_out:
+        from orchestrator.cli.client import refuse_remote
+        from orchestrator.web.sessions import Sessions
+
+        refuse_remote()
+        Sessions(home).end_all()
+        tell("Every browser is signed out.")
+        return
+    offer_link(home, browse=not no_open)
+
+
+def offer_link(home: Home, *, browse: bool) -> None:
+    with reached(home) as service:
+        if service is None:
+            raise HelixError("no service is running, and the board is part of it", "start `helix serve`")
+        response = service.request("POST", f"{WEB}/links", b"{}")
+        with service.answering():
+            answer = response.read().decode(errors="replace")
+    if response.status != 200:
+        message, _, hint = answer.strip().partition("\nhint: ")
+        raise HelixError(message, hint or None)
+    link = json.loads(answer)
+    if not link["port"]:
+        raise HelixError("the service of `helix run` has no board", "start `helix serve`, which takes over")
+    root = link["public_url"] or service_url().rstrip("/").removesuffix(PREFIX)
+    address = (root or f"http://127.0.0.1:{link['port']}") + link["path"]
+    show(address)
+    tell(f"The link signs one browser in, once, within {link['seconds'] // 60} minutes.")
+    if browse and _has_a_browser():
+        import threading
+        import webbrowser
+
+        # Some openers return only when the browser is closed.
+        opener = threading.Thread(target=webbrowser.open, args=[address], daemon=True)
+        opener.start()
+        opener.join(5)
+
+
+def _has_a_browser() -> bool:
+    """With no screen, Python would choose a text browser, which cannot show the board."""
+    return sys.platform == "darwin" or any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")))

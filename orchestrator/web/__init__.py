@@ -1,0 +1,1 @@
+"""The web board: its files, and how a browser signs in. Its rules are operations like any other."""
