@@ -4,6 +4,7 @@ BIN := .venv/bin
 AGENTS := @openai/codex@0.177.4 @anthropic-ai/claude-code@2.1.358 \
 	@qwen-code/qwen-code@0.15.10 opencode-ai@1.19.5 @google/gemini-cli@0.72.0
 NPM_INSTALL = mkdir -p $(@D) && npm install --prefix $(@D) --no-audit --no-fund --no-package-lock --ignore-scripts
+AXE := axe-core@4.14.1
 
 .PHONY: install dev demo test test-all test-outside lint bench
 
@@ -23,6 +24,11 @@ dev: .venv/installed-dev
 	$(NPM_INSTALL) $(AGENTS)
 	touch $@
 
+.tools/web/installed: Makefile
+	mkdir -p $(@D)
+	npm install --prefix $(@D) --no-audit --no-fund --no-package-lock --ignore-scripts $(AXE)
+	touch $@
+
 .tools/gitea/bin/gitea:
 	@command -v micromamba >/dev/null || { echo "These tests need Gitea: install micromamba, or put gitea in $(@D)" >&2; exit 1; }
 	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/gitea --override-channels --channel conda-forge gitea
@@ -33,7 +39,7 @@ demo: install
 test: dev
 	$(BIN)/pytest -q -n 4
 
-test-outside: dev .tools/agents/installed .tools/gitea/bin/gitea
+test-outside: dev .tools/web/installed .tools/agents/installed .tools/gitea/bin/gitea
 	$(BIN)/pytest -q -n 3 -m outside
 
 test-all: test test-outside

@@ -1,5 +1,6 @@
 """Settings, from `HELIX_*` environment variables."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -31,6 +32,7 @@ class Settings(BaseSettings):
     pull_poll: Seconds = Field(30, gt=0)
     library_root: Path | None = None
     notify: str = ""
+    public_url: str = ""
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _lower] = "info"
     log_format: Annotated[Literal["auto", "console", "json"], _lower] = "auto"
 
@@ -47,6 +49,15 @@ class Settings(BaseSettings):
         if url and not url.startswith(("redis://", "rediss://", "unix://")):
             raise ValueError("it must begin with redis://, rediss:// or unix://")
         return url
+
+    @pydantic.field_validator("public_url")
+    @classmethod
+    def _is_an_origin(cls, url: str) -> str:
+        """Written as a browser writes it in `Origin`."""
+        if url and not re.fullmatch(r"https?://([a-z0-9._-]+|\[[0-9a-f:]+\])(:\d+)?/?", url.lower()):
+            raise ValueError("it should look like https://helix.example.com, with no path")
+        url = url.lower().rstrip("/")
+        return url.removesuffix(":443" if url.startswith("https:") else ":80")
 
     @pydantic.field_validator("library_root")
     @classmethod

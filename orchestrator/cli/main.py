@@ -12,6 +12,7 @@ COMMANDS = {
     "apply": "setup:apply",
     "doctor": "programs:doctor",
     "serve": "programs:serve",
+    "web": "web:web",
     "demo": "demo:demo",
     "project": "projects:project",
     "spectask": "spectask:spectask",
