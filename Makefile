@@ -4,7 +4,6 @@ BIN := .venv/bin
 AGENTS := @openai/codex@0.177.4 @anthropic-ai/claude-code@2.1.358 \
 	@qwen-code/qwen-code@0.15.10 opencode-ai@1.19.5 @google/gemini-cli@0.72.0
 NPM_INSTALL = mkdir -p $(@D) && npm install --prefix $(@D) --no-audit --no-fund --no-package-lock --ignore-scripts
-AXE := axe-core@4.14.1
 
 .PHONY: install dev demo test test-all test-outside lint bench
 
@@ -25,8 +24,7 @@ dev: .venv/installed-dev
 	touch $@
 
 .tools/web/installed: Makefile
-	mkdir -p $(@D)
-	npm install --prefix $(@D) --no-audit --no-fund --no-package-lock --ignore-scripts $(AXE)
+	$(NPM_INSTALL) axe-core@4.14.1
 	touch $@
 
 .tools/gitea/bin/gitea:
