@@ -11,6 +11,7 @@ from orchestrator.domain.status import COLUMNS, status_of
 from orchestrator.domain.times import stamp
 from orchestrator.domain.waits import Wait, first_line
 from orchestrator.operations.listing import Count
+from orchestrator.operations.live_view import live_view
 from orchestrator.operations.moments import Moment
 from orchestrator.operations.needs import need_of
 from orchestrator.operations.registry import Call, shared
@@ -117,6 +118,8 @@ def _tile(board: Past, card: Card, trouble: Wait | None) -> Json:
         "labels": card.labels,
         "agent": board.project(card.project_id).agent_name(stays.agent_of(card)),
         "archived": card.archived,
+        "new": card.is_new,
+        "question": first_line(card.question) or None,
         "assignee": card.assignee,
         "just_do_it_mode": card.just_do_it,
         "queue_reason": queue_reason(wait),
@@ -130,7 +133,7 @@ def _tile(board: Past, card: Card, trouble: Wait | None) -> Json:
 
 
 def _live(call: Call, card: Card, trouble: Wait | None) -> Json:
-    return {"sandbox_state": sandbox_state(card, trouble)}
+    return live_view(call.engine, card) | {"sandbox_state": sandbox_state(card, trouble)}
 
 
 def _slider(board: Past) -> Json:

@@ -11,6 +11,7 @@ from events.values import Status
 from orchestrator.domain.card import Card
 from orchestrator.domain.ids import user_id
 from orchestrator.domain.status import COLUMNS, status_of
+from orchestrator.operations.live_view import live_view
 from orchestrator.operations.naming import nearest
 from orchestrator.operations.registry import Call
 from orchestrator.operations.views import Json, card_view, sandbox_state, with_dependencies
@@ -59,6 +60,6 @@ def listed(call: Call, board: SqlBoard, project_id: str, filters: Filters) -> It
     trouble = call.engine.trouble()
     found = filter(is_wanted, queries.stream_cards(board, project_id, shelves, filters.sort))
     for card in islice(found, filters.offset, filters.offset + filters.limit if filters.limit else None):
-        view = card_view(board, card, trouble)
+        view = card_view(board, card, trouble) | live_view(call.engine, card)
         view["sandbox_state"] = sandbox_state(card, trouble)
         yield with_dependencies(board, card, view, trouble) if filters.with_depends_on else view

@@ -7,7 +7,7 @@ import threading
 from bisect import bisect_left
 from typing import Annotated
 
-from msgspec import Meta, Raw
+from msgspec import Meta, json
 
 from events import log
 from events.errors import HelixError
@@ -133,7 +133,7 @@ def simulate(
     project: str | None = None,
     limits: dict[Lane, Annotated[int, Meta(ge=0, lt=10**9)]] | None = None,
     workers: Annotated[int, Meta(ge=1, lt=10**9)] | None = None,
-) -> Raw:
+) -> Json:
     """What `helix simulate --json` gives. It reads the whole log, so it has a process of its own."""
     with call.engine.read() as board:
         project_id = find_project(board, project, call.folder).id
@@ -160,4 +160,7 @@ def simulate(
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip().removeprefix("error: ")[-500:]
         raise HelixError(f"the simulation failed: {said or f'exit status {done.returncode}'}")
-    return Raw(done.stdout)
+    result: Json = json.decode(done.stdout)
+    sides = filter(None, (result[side]["figures"] for side in ("recorded", "simulated")))
+    reasons = (reason for figures in sides for reason in figures["lost_seconds"])
+    return result | {"labels": {reason: reason_label(reason) for reason in reasons}}

@@ -8,10 +8,9 @@ from orchestrator.domain.queues import queue_of
 from orchestrator.domain.remedies import remedy_for
 from orchestrator.domain.waits import Cause, Wait
 from orchestrator.operations.why import Inquiry
+from orchestrator.projections.stays import QUIET_HOLDS
 
 _QUIET_CAUSES = {Cause.NOT_STARTED, Cause.ARCHIVED}
-_QUIET_HOLDS = {None, Hold.STOPPED, Hold.MOVED, Hold.PROPOSED, Hold.INELIGIBLE, Hold.CHILDLESS}
-"""A person left the card so, or has yet to take it up."""
 
 
 class Need(Struct, frozen=True):
@@ -29,7 +28,7 @@ def need_of(inquiry: Inquiry, card: Card) -> Need | None:
     wait = inquiry.wait(card)
     if wait is None or not remedy_for(card, wait.cause).needs_a_person:
         return None
-    if wait.cause in _QUIET_CAUSES or (wait.cause is Cause.HELD and card.hold in _QUIET_HOLDS):
+    if wait.cause in _QUIET_CAUSES or (wait.cause is Cause.HELD and card.hold in QUIET_HOLDS):
         return None
     project, queue = inquiry.board.project(card.project_id), queue_of(card)
     if queue is None or wait.cause is Cause.GATE:

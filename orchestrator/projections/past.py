@@ -29,6 +29,7 @@ from orchestrator.projections.stays import (
     IS_OPEN,
     OFF_THE_BOARD,
     STAYS,
+    blocks_around,
     label_key,
     searchable,
 )
@@ -77,6 +78,8 @@ class Past(SqlBoard):
         self.project_id = project_id
         self.position = head if position is None else max(position, 0)
         self.is_head = self.position == head
+        self._blocks = blocks_around(self.position, head)
+        self._watched: list[Card] | None = None
         self._replayed: dict[str, Card] = {}
         self._scratch = MemoryBoard()
         self._then = present.project(project_id) if self.is_head else self._replay_project()
@@ -101,7 +104,9 @@ class Past(SqlBoard):
         return sorted(self._found(self._staying(_s.card_id, SHELVES)), key=lambda card: card.number)
 
     def watched(self) -> list[Card]:
-        return self._found(self._staying(_s.card_id, _EVERY_SHELF).where(_s.watched == 1))
+        if self._watched is None:
+            self._watched = self._found(self._staying(_s.card_id, _EVERY_SHELF).where(_s.watched == 1))
+        return self._watched
 
     def queue_heads(self) -> list[Card]:
         """No queue is kept for the past, where the first cards of the columns stand in for them."""
@@ -115,7 +120,7 @@ class Past(SqlBoard):
     def page(self, column: str, sieve: Sieve, offset: int, limit: int) -> list[Card]:
         """In the order in which the scheduler takes them. Of those that are done, the latest comes first."""
         query = self._sifted(_s.card_id, column, sieve)
-        return self._found(query.order_by(_s.rank, _s.card_id).offset(offset).limit(limit))
+        return self._found(query.order_by(_s.rank, _s.since).offset(offset).limit(limit))
 
     def done_since(self, at: int) -> list[Card]:
         """The archived ones too."""
@@ -128,7 +133,8 @@ class Past(SqlBoard):
         return sorted(map(json.decode, keys))
 
     def _staying(self, what: sa.ColumnElement[Any], shelves: Sequence[str]) -> sa.Select[Any]:
-        then = [IS_OPEN] if self.is_head else [_s.until > self.position, _s.since <= self.position]
+        then = [_s.block.in_(self._blocks), _s.since <= self.position, _s.until > self.position]
+        then = [IS_OPEN] if self.is_head else then
         return sa.select(what).where(_s.project_id == self.project_id, _s.shelf.in_(shelves), *then)
 
     def _sifted(self, what: sa.ColumnElement[Any], column: str, sieve: Sieve) -> sa.Select[Any]:

@@ -1,6 +1,8 @@
 """When each card stood where on its board, so that no moment of the past needs the whole log replayed.
 
 A stay lasts while the card keeps its column, its place there, and all that a filter looks at.
+Stays are keyed as in an interval tree: one that has ended is filed under the smallest aligned block of
+2**n positions that holds both its ends. A position lies in one block of each size, so few rows are read.
 """
 
 from itertools import pairwise
@@ -14,12 +16,15 @@ from orchestrator.domain.card import Card, Hold
 from orchestrator.domain.queues import rank_of
 from orchestrator.domain.status import COLUMNS, status_of
 
-OPEN = 2**62
-"""The end of a stay that has not ended. It is not NULL, so that one range of the key finds a moment."""
+OPEN = 0
+"""The block of the stays that have not ended."""
+NEVER = 2**62
 OFF_THE_BOARD = ""
 ARCHIVE = "archived "
 """Goes before the column of an archived card."""
 IDS_A_QUERY = 500
+QUIET_HOLDS = {None, Hold.STOPPED, Hold.MOVED, Hold.PROPOSED, Hold.INELIGIBLE, Hold.CHILDLESS}
+"""A person left the card so, or has yet to take it up."""
 
 
 class StayRow(SQLModel, table=True):
@@ -28,8 +33,8 @@ class StayRow(SQLModel, table=True):
         sa.Index(
             "stays_open",
             "card_id",
-            sqlite_where=sa.text(f"until = {OPEN}"),
-            postgresql_where=sa.text(f"until = {OPEN}"),
+            sqlite_where=sa.text(f"block = {OPEN}"),
+            postgresql_where=sa.text(f"block = {OPEN}"),
         ),
         {"sqlite_with_rowid": False},
     )
@@ -37,13 +42,14 @@ class StayRow(SQLModel, table=True):
     project_id: str = Field(primary_key=True)
     shelf: str = Field(primary_key=True)
     """The card's column."""
-    until: int = Field(primary_key=True, sa_type=sa.BigInteger)
-    """The position of the event that ended the stay."""
+    block: int = Field(primary_key=True, sa_type=sa.BigInteger)
     rank: int = Field(primary_key=True, sa_type=sa.BigInteger)
-    card_id: str = Field(primary_key=True)
-    since: int = Field(sa_type=sa.BigInteger)
+    since: int = Field(primary_key=True, sa_type=sa.BigInteger)
+    until: int = Field(sa_type=sa.BigInteger)
+    """The position of the event that ended the stay."""
     watched: int
     """1 if it counts against a lane, or may need a person. Such cards are few, however large the board."""
+    card_id: str
     priority: str
     agent: str
     labels: str
@@ -52,10 +58,10 @@ class StayRow(SQLModel, table=True):
 
 STAYS = SQLModel.metadata.tables["stays"]
 _c = STAYS.c
-IS_OPEN = _c.until == sa.literal_column(str(OPEN))
+IS_OPEN = _c.block == sa.literal_column(str(OPEN))
 _INSERT = STAYS.insert()
 _OPEN_STAYS = STAYS.select().where(IS_OPEN, _c.card_id.in_(sa.bindparam("ids", expanding=True)))
-_CLOSE = STAYS.update().where(IS_OPEN, _c.card_id == sa.bindparam("id")).values(until=sa.bindparam("end"))
+_CLOSE = STAYS.update().where(IS_OPEN, _c.card_id == sa.bindparam("id"))
 
 Place = tuple[str, int, bool, str, str, tuple[str, ...], str]
 
@@ -80,6 +86,19 @@ def searchable(text: str) -> str:
     return text.casefold().replace("\0", " ")
 
 
+def blocks_around(position: int, head: int) -> list[int]:
+    """Those under which a stay that includes the position may be filed."""
+    return [OPEN, *(_block(position, bits) for bits in range(1, head.bit_length() + 1))]
+
+
+def _block(position: int, bits: int) -> int:
+    return (position >> bits) * 64 + bits
+
+
+def _ending(since: int, until: int) -> dict[str, int]:
+    return {"until": until, "block": _block(since, (since ^ until).bit_length())}
+
+
 def _place_of(card: Card) -> Place:
     shelf = COLUMNS[status_of(card)]
     if not card.listed:
@@ -91,7 +110,7 @@ def _place_of(card: Card) -> Place:
         rank = rank_of(card)
         if not watched and not card.archived:
             stuck = card.failed or card.over_budget or card.released or card.blocked or card.proposed
-            watched = bool(stuck) or card.hold is Hold.CLOSED
+            watched = bool(stuck) or card.hold not in QUIET_HOLDS
     return shelf, rank, watched, card.priority, agent_of(card), card.labels, card.name
 
 
@@ -100,7 +119,8 @@ def _row(card: Card, since: int, place: Place) -> dict[str, Any]:
     return {
         "project_id": card.project_id,
         "shelf": shelf,
-        "until": OPEN,
+        "block": OPEN,
+        "until": NEVER,
         "rank": rank,
         "card_id": card.id,
         "since": since,
@@ -139,9 +159,9 @@ class Stays:
                 if rows[0] == before | {"since": rows[0]["since"]}:
                     del rows[0]
                 if rows:
-                    closed.append({"id": card.id, "end": rows[0]["since"]})
+                    closed.append({"id": card.id} | _ending(before["since"], rows[0]["since"]))
             for row, following in pairwise(rows):
-                row["until"] = following["since"]
+                row.update(_ending(row["since"], following["since"]))
             added += rows
         self._trails.clear()
         if closed:
