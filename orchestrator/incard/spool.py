@@ -55,6 +55,8 @@ class _Spool:
             os.mkfifo(folder / BELL, 0o600)
             # Open for writing too, it never reads as ended.
             self._bell = kept(os.open(folder / BELL, os.O_RDWR | os.O_NONBLOCK))
+            # A read-only mount does not keep another card's agent from reading it empty.
+            os.fchmod(self._bell, 0o200)
             self._closing, self._close = map(kept, os.pipe())
             threading.Thread(target=self._serve, name="spool", daemon=True).start()
             self._opened = opened.pop_all()

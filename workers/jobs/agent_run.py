@@ -57,7 +57,9 @@ class AgentRun(AgentJob):
         if pulse.asked_at is None or report.outcome not in (Outcome.SUCCEEDED, Outcome.FAILED):
             return None
         last_words = report.detail.strip() if report.outcome is Outcome.SUCCEEDED else ""
-        parts = dict.fromkeys(("" if pulse.status_is_guessed else pulse.status, last_words))
+        status = "" if pulse.status_is_guessed else pulse.status
+        # The first line is the one that boards and messages show.
+        parts = dict.fromkeys((status, last_words) if "?" in status else (last_words, status))
         text = "\n\n".join(filter(None, parts)) or "It did not word its question: see its transcript"
         return QuestionAsked(text, pulse.asked_at)
 
