@@ -27,7 +27,7 @@ from orchestrator.operations import autopilot, runs
 from orchestrator.operations.engine import Engine
 from orchestrator.operations.registry import Call
 from orchestrator.operations.terms import Wishes
-from orchestrator.projections import queries
+from orchestrator.projections import queries, rebuild
 from orchestrator.settings import load_settings
 from workers.agents.launch import command_line
 from workers.jobs.agent_job import Bench
@@ -66,7 +66,7 @@ def _rehearsal() -> Iterator[Engine]:
     source = settings.database_path or Home.from_environment().database
     with tempfile.TemporaryDirectory(prefix="helix-dry-run-") as folder:
         home = Home(Path(folder))
-        if source.exists():
+        if source.exists() and not settings.postgres_url:
             try:
                 with (
                     closing(sqlite3.connect(source)) as real,
@@ -78,6 +78,9 @@ def _rehearsal() -> Iterator[Engine]:
         with closing(
             Engine(home, settings.model_copy(update={"database_url": None}), durable=False)
         ) as engine:
+            if settings.postgres_url:
+                with closing(Engine(Home.from_environment(), settings)) as original:
+                    rebuild.copy_all(original.database, engine.database)
             yield engine
 
 

@@ -10,6 +10,7 @@ from fastapi import APIRouter, Header, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
+from events.database import Unavailable
 from events.errors import HelixError
 from orchestrator.api.calling import Caller
 from orchestrator.operations import history
@@ -20,6 +21,7 @@ from orchestrator.operations.views import Json
 
 GLANCE_SECONDS = 0.03
 KEEP_ALIVE_SECONDS = 15
+RETRY_SECONDS = 0.5
 
 router = APIRouter(tags=["events"])
 
@@ -57,6 +59,11 @@ async def stream_events(
                     await asyncio.sleep(GLANCE_SECONDS)
             try:
                 page = await run_in_threadpool(read, page["position"])
+            except Unavailable:
+                if engine.live.closing or not follow:
+                    return
+                page = page | {"events": [], "more": True}
+                await asyncio.sleep(RETRY_SECONDS)
             except HelixError:
                 return
 

@@ -2,14 +2,15 @@
 
 import shutil
 import tempfile
-from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import IO
 
 import msgspec
 
 from events import cards, log, projects
+from events.database import InDoubt
 from events.errors import HelixError
 from events.values import Outcome
 from orchestrator.backup import archive, hosted, work
@@ -54,10 +55,10 @@ def import_home(home: Home, settings: Settings, source: IO[bytes], moves: Mappin
                 "stop it, or set HELIX_HOME to a new folder",
             )
         with closing(Engine(home, settings)) as engine, ExitStack() as undo:
-            with engine.write(pull=False, alone=True) as transaction:
+            with _kept_if_in_doubt(undo), engine.write(pull=False, alone=True) as transaction:
                 if count := transaction.position:
                     raise BadBackup(
-                        f"{engine.database.name} is not empty: its log has {count:,} events",
+                        f"{engine.database.name if settings.database_url else home.root} is not empty: its log has {count:,} events",
                         "set HELIX_DATABASE_URL to a new database"
                         if settings.database_url
                         else "set HELIX_HOME to a new folder",
@@ -68,6 +69,15 @@ def import_home(home: Home, settings: Settings, source: IO[bytes], moves: Mappin
                     imported = _Import(home, transaction, Path(folder), undo).run(source, PathMap(moves))
             undo.pop_all()
     return imported
+
+
+@contextmanager
+def _kept_if_in_doubt(undo: ExitStack) -> Iterator[None]:
+    try:
+        yield
+    except InDoubt:
+        undo.pop_all()
+        raise
 
 
 class _Import:

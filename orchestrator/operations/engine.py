@@ -19,6 +19,7 @@ from orchestrator.domain.waits import Cause, Wait, first_line
 from orchestrator.home import Home
 from orchestrator.operations.later import Later
 from orchestrator.operations.pulses import PulseFiles, Pulses
+from orchestrator.operations.retrying import commits
 from orchestrator.operations.transaction import Tentative
 from orchestrator.operations.transaction import Transaction as Transaction
 from orchestrator.projections import queries, rebuild, tables
@@ -118,6 +119,7 @@ class Engine:
                 yield transaction
                 self._conclude(transaction, pull)
         if transaction.recorded:
+            commits.count += 1
             self.committed(transaction.recorded)
 
     def _place(self, tentative: Tentative, pull: bool) -> None:

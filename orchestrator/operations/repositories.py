@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from events.config import ProjectConfig, RepositoryConfig
+from events.database import InDoubt
 from events.directory import RepositoryHosted
 from events.errors import HelixError, NotFound
 from orchestrator.domain import ids
@@ -46,6 +47,9 @@ def new_hosted(
     try:
         create_repository(path, branch, files or {"README.md": f"# {name}\n"})
         yield RepositoryConfig(str(path), branch, repository_id)
+    except InDoubt:
+        # The log may name it.
+        raise
     except BaseException:
         shutil.rmtree(path, ignore_errors=True)
         raise

@@ -14,6 +14,7 @@ from typing import IO
 import filetype
 from msgspec import Struct
 
+from events.database import Deadlocked, InDoubt
 from events.errors import HelixError, TooLarge
 from events.values import Attachment
 from orchestrator.domain.bounds import ATTACHMENT_BYTES
@@ -97,6 +98,14 @@ def stored(engine: Engine, uploads: Sequence[Upload]) -> Iterator[list[Attachmen
         if attachments:
             flush_folder(home.attachment(attachments[0].id).parent)
         yield attachments
+    except InDoubt:
+        # The log may name them.
+        raise
+    except Deadlocked:
+        # The operation is tried again.
+        for upload, attachment in zip(uploads, attachments, strict=True):
+            home.attachment(attachment.id).rename(home.uploads / upload.token)
+        raise
     except BaseException:
         for attachment in attachments:
             home.attachment(attachment.id).unlink(missing_ok=True)

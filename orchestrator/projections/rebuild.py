@@ -81,7 +81,7 @@ def replace(database: Database, progress: Progress | None = None) -> int:
             last = project(live, rebuilt, after=reached)
             _empty(database, live)
             for table in tables.TABLES:
-                copy_table(table, rebuilt, live)
+                _copy(table, rebuilt, live)
     return last
 
 
@@ -94,7 +94,14 @@ def _empty(database: Database, live: sa.Connection) -> None:
         live.execute(table.delete())
 
 
-def copy_table(table: sa.Table, source: sa.Connection, target: sa.Connection) -> None:
+def copy_all(source: Database, empty: Database) -> None:
+    """One snapshot of the log and its projections."""
+    with source.reading() as read, empty.writing() as written:
+        for table in (log.EVENTS, *tables.TABLES):
+            _copy(table, read, written)
+
+
+def _copy(table: sa.Table, source: sa.Connection, target: sa.Connection) -> None:
     """Straight through the driver, since writers may be waiting."""
     pages = source.execute(table.select(), execution_options=log.STREAMED).partitions(log.PAGE)
     if target.dialect.name == "sqlite":
