@@ -4,6 +4,7 @@ import json
 import shlex
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
@@ -29,6 +30,15 @@ def eventually(look, seconds=60, every=0.02):
         assert time.monotonic() < deadline, f"still {found!r} after {seconds} s"
         time.sleep(every)
     return found
+
+
+def connect(home, database_url):
+    """Straight to a home's database, as another program would. Each statement commits by itself."""
+    if not database_url:
+        return sqlite3.connect(home.database, isolation_level=None)
+    import psycopg
+
+    return psycopg.connect(database_url, autocommit=True)
 
 
 class Site:

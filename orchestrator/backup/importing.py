@@ -57,8 +57,9 @@ def import_home(home: Home, settings: Settings, source: IO[bytes], moves: Mappin
         with closing(Engine(home, settings)) as engine, ExitStack() as undo:
             with _kept_if_in_doubt(undo), engine.write(pull=False, alone=True) as transaction:
                 if count := transaction.position:
+                    where = engine.database.name if settings.database_url else home.root
                     raise BadBackup(
-                        f"{engine.database.name if settings.database_url else home.root} is not empty: its log has {count:,} events",
+                        f"{where} is not empty: its log has {count:,} events",
                         "set HELIX_DATABASE_URL to a new database"
                         if settings.database_url
                         else "set HELIX_HOME to a new folder",

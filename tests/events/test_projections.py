@@ -6,9 +6,10 @@ import sqlalchemy as sa
 from msgspec.structs import replace
 
 from events import cards as facts
+from events import log
 from events.config import Budget
 from events.projects import ProjectConfigured
-from events.values import Outcome, Spec, Usage
+from events.values import Outcome, Priority, Spec, Usage
 from orchestrator.domain.drafts import Draft
 from orchestrator.domain.runs import Ending
 from orchestrator.domain.scheduler import Room
@@ -108,3 +109,19 @@ def test_no_command_or_chore_scans_the_cards_or_the_log(engine, call):
             # The last event is read from the table's end, and that index holds only the cards with a run.
             assert "position DESC\n LIMIT" in statement or "cards_by_run" in detail, (detail, statement)
         assert not detail.endswith("cards_by_status (project_id=?)"), (detail, statement)
+
+
+def test_any_text_is_kept_and_found_as_it_was_given(engine):
+    texts = ["a\0b", "a\x01\x01b", "a\x01\x02b", "a b", "ab", "é%s:x\\", "\U0001f600" * 500]
+    with engine.write() as transaction:
+        for number, text in enumerate(texts, 1):
+            created = facts.CardCreated("prj", number, text, text, Priority.LOW, "task", key=text)
+            transaction.append(f"spt_{number}", 1, "prj", created, f"user:{text}")
+
+    rebuild.replace(engine.database)
+    assert rebuild.check(engine.database)[1] is None
+    with engine.read() as board:
+        assert [board.keyed("prj", text).name for text in texts] == texts
+        assert [each.actor for each in log.read(board.db, after=1)] == [f"user:{text}" for text in texts]
+        assert len(queries.cards_beginning(board, "spt_", 100)) == len(texts)
+        assert not queries.projects_named(board, "\0") and not list(log.read(board.db, after=2**62))

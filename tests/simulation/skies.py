@@ -34,10 +34,10 @@ WEIGHTS = {"finish": 30, "triage": 6, "begin": 5, "meddle": 4, "pass_time": 3, "
 
 
 class Skies:
-    def __init__(self, folder, seed):
+    def __init__(self, folder, seed, database_url=None):
         self.random = random.Random(seed)
         self.now, self.ids, self.ids_taken = 1_800_000_000_000, itertools.count(1), 0
-        self.engine = engine = Engine(Home(folder), Settings(), durable=False)
+        self.engine = engine = Engine(Home(folder), Settings(database_url=database_url), durable=False)
         engine.clock, engine.new_id, engine.committed = lambda: self.now, self._new_id, self._observe
         self.seen, self.cards, self.live = Counter(), [], {}
         self.held, self.begun, self.let_go, self.counted = set(), set(), set(), set()

@@ -14,8 +14,8 @@ STEPS = 250
 
 
 @pytest.mark.parametrize("seed", range(int(FIRST), int(LAST or FIRST) + 1))
-def test_the_autopilot_keeps_its_word_whatever_happens(tmp_path, seed):
-    with closing(Skies(tmp_path / "home", seed)) as skies:
+def test_the_autopilot_keeps_its_word_whatever_happens(tmp_path, seed, database_url):
+    with closing(Skies(tmp_path / "home", seed, database_url)) as skies:
         for _ in range(STEPS):
             skies.step()
         skies.fly_to_the_end()

@@ -19,8 +19,8 @@ STEPS = int(os.environ.get("HELIX_TEST_STEPS", 1000))
 
 @pytest.mark.timeout(180 + STEPS // 10)
 @pytest.mark.parametrize("seed", range(int(FIRST), int(LAST or FIRST) + 1))
-def test_the_rules_hold_whatever_happens(tmp_path, seed):
-    with closing(World(tmp_path / "home", seed)) as world:
+def test_the_rules_hold_whatever_happens(tmp_path, seed, database_url):
+    with closing(World(tmp_path / "home", seed, database_url)) as world:
         for _ in range(STEPS):
             world.step()
         world.check_rebuild()

@@ -3,7 +3,6 @@
 import itertools
 import json
 import random
-import sqlite3
 from contextlib import nullcontext
 from unittest.mock import patch
 
@@ -34,6 +33,7 @@ from orchestrator.operations.registry import Call
 from orchestrator.projections import queries, rebuild, tables
 from orchestrator.projections.board import SqlBoard
 from orchestrator.settings import Settings
+from tests.harness import connect
 from tests.simulation.oracle import GATES, HOUR, Oracle
 from tests.simulation.riding import with_riders
 from workers.chores.requeue import Requeue
@@ -83,16 +83,16 @@ class Jobs(list):
 
 
 class World:
-    def __init__(self, folder, seed):
+    def __init__(self, folder, seed, database_url=None):
         self.random = random.Random(seed)
-        self.home, self.settings = Home(folder), Settings()
+        self.home, self.settings = Home(folder), Settings(database_url=database_url)
         self.now, self.ids = 1_800_000_000_000, itertools.count(1)
         self.oracle, self.jobs, self.ended = Oracle(), Jobs(), []
         # Each seed has a temper of its own, so that some go deep into failure and others far ahead.
         self.failure_rate = self.random.choice([0.1, 0.3, 0.8])
         self.weights = [weight * self.random.choice([0.3, 1, 1, 2]) for weight in WEIGHTS.values()]
         self._open()
-        self.stored = sqlite3.connect(self.home.database, isolation_level=None)
+        self.stored = connect(self.home, database_url)
         self.names = [f"project-{number}" for number in range(self.random.randint(1, 3))]
         for name in self.names:
             self._apply(self._some_config(name))
@@ -183,8 +183,8 @@ class World:
 
     def _observe(self):
         """Reads what is new on a connection of its own, and gives the kinds of event found."""
-        query = "SELECT position, stream, at, actor, type, data FROM events WHERE position > ? ORDER BY 1"
-        rows = self.stored.execute(query, [self.oracle.position]).fetchall()
+        query = "SELECT position, stream, at, actor, type, data FROM events WHERE position > {} ORDER BY 1"
+        rows = self.stored.execute(query.format(self.oracle.position)).fetchall()
         for *envelope, data in rows:
             self.oracle.take(*envelope, json.loads(data))
         return [row[4] for row in rows]
@@ -300,12 +300,13 @@ class World:
 
     def _command(self, operation, *arguments, allowed, **options):
         """Gives the kinds of event that an acknowledged command left in the log."""
-        version = self.stored.execute("PRAGMA data_version").fetchone()
+        asking = "SELECT max(position) FROM events" if self.settings.postgres_url else "PRAGMA data_version"
+        version = self.stored.execute(asking).fetchone()
         try:
             operation(self.call, *arguments, **options)
         except HelixError as refusal:
             assert not allowed, refusal
-            assert self.stored.execute("PRAGMA data_version").fetchone() == version, "a refusal wrote"
+            assert self.stored.execute(asking).fetchone() == version, "a refusal wrote"
             self.oracle.seen["refusal"] += 1
             return None
         assert allowed, f"{operation.__name__}{arguments} should have been refused"
@@ -356,7 +357,7 @@ class World:
     def move(self):
         if card := self._some_card():
             target = self.random.choice([*Status, Status.BACKLOG, Status.DONE])
-            (status,) = self.stored.execute("SELECT status FROM cards WHERE id = ?", [card.id]).fetchone()
+            (status,) = self.stored.execute(f"SELECT status FROM cards WHERE id = '{card.id}'").fetchone()
             kinds = self._command(cards.move, card.id, target, allowed=True)
             expected = {Status.BACKLOG: "CardReset", Status.DONE: "CardClosed"}.get(target, "CardMoved")
             assert status == target or kinds[0] == expected
