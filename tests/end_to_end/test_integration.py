@@ -1,6 +1,7 @@
 # ruff: noqa: F811
 import pytest
 
+from tests.end_to_end.test_confinement import model, runtime  # noqa: F401
 from tests.end_to_end.test_notifications import hook  # noqa: F401
 from tests.end_to_end.test_pull_requests import gitea, github, states  # noqa: F401
 from tests.harness import eventually, gate, quick
@@ -39,8 +40,9 @@ def start(site, remote, **spec):
 def test_a_red_merge_is_never_pushed_and_one_card_mends_it_unless_the_base_is_at_fault(site, hook):
     remote = Remote(site)
     site.environment["HELIX_NOTIFY"] = hook.url
+    checks = site.folder / "checks"
     site.script("any", "implement", f"{gate('mend')}; mv a.txt renamed.txt")
-    landed = start(site, remote, verify="! ls a.txt clash.txt && test ! -e red.txt")
+    landed = start(site, remote, verify=f"echo x >> {checks}; ! ls a.txt clash.txt && test ! -e red.txt")
     until_needed(site, f"{BRANCH} waits to be merged into main")
     eventually(lambda: hook.messages)
 
@@ -49,6 +51,9 @@ def test_a_red_merge_is_never_pushed_and_one_card_mends_it_unless_the_base_is_at
     assert "main is red by itself" in site.helix("why", 1)
     eventually(lambda: len(hook.messages) == 2)
     assert remote.tip(BRANCH) == landed and not filed(site)
+    assert len(checks.read_text().split()) == 5, (
+        "the card once; the merge and the base twice, at one look only"
+    )
 
     remote.git("mv", "red.txt", "clash.txt")
     remote.git("commit", "--message", "Green by itself")
@@ -128,3 +133,52 @@ def test_checks_and_comments_become_cards_and_auto_merge_keeps_each_cards_commit
     assert trailers.split() == [site.card(name)["id"], site.card("a")["id"]]
     eventually(lambda: site.events(types=["IntegrationEnded"]))
     assert len(filed(site)) == 2 and not needs(site)
+
+
+def test_checks_that_stay_red_get_four_cards_and_then_a_person(site, github):
+    site.script("any", "implement", "echo $HELIX_RUN_ID > fix.txt")
+    start(site, github, auto_merge=True)
+    for number in range(2, 7):
+        eventually(lambda number=number: len(site.events(types=["CardLanded"])) == number - 1, every=0.1)
+        github.hosted.status(github.tip(BRANCH), "failure")
+    until_needed(site, "its checks have failed")
+    assert len(site.events(types=["CardCreated"])) == 5
+
+    pushed = github.push(BRANCH, {"red.txt": "by a person"})
+    github.apply(quick("a"), landing="integration", auto_merge=True, verify="test ! -e red.txt")
+    github.hosted.status(pushed, "success")
+    until_needed(site, "`verify` fails on it")
+    github.hosted.server.refuse(502, "Bad gateway")
+    until_needed(site, "Bad gateway")
+    assert states(github) == ["open"]
+
+
+def test_the_bases_of_two_repositories_are_verified_and_mended_together(site):
+    remote, other = Remote(site), site.folder / "client.git"
+    site.git("clone", "--bare", ".", str(other))
+    site.script("a", "implement", "echo mine > a.txt; echo mine > ../client/a.txt")
+    site.script("any", "implement", "echo both > ../client/a.txt")
+    repositories = [{"url": remote.url, "primary": True}, {"url": other.as_uri()}]
+    remote.apply(quick("a"), landing="integration", repository=None, repositories=repositories)
+    site.serve()
+    site.until("a", "done")
+    site.stop()
+    remote.push("main", {"other.txt": "x"})
+    site.commit({"a.txt": "theirs\n"})
+    site.git("push", str(other), "HEAD:main")
+    site.serve()
+    eventually(lambda: filed(site))
+    site.drained()
+    assert has_the_base(remote) and filed(site) == [MERGE]
+    assert site.git("-C", str(other), "show", f"{BRANCH}:a.txt") == "both"
+    site.git("-C", str(other), "merge-base", "--is-ancestor", "main", BRANCH)
+
+
+@pytest.mark.outside
+def test_the_merge_is_verified_in_the_sandbox(site, model):
+    remote, outside = Remote(site), site.folder / "outside"
+    verify = f"if [ -e other.txt ]; then touch {outside}; exit 1; fi"
+    start(site, remote, agent={"runtime": "codex_cli"}, verify=verify)
+    remote.push("main", {"other.txt": "x"})
+    until_needed(site, "main is red by itself")
+    assert not outside.exists()

@@ -12,18 +12,19 @@ from orchestrator.domain.actors import SERVICE
 from orchestrator.domain.project import Project
 from orchestrator.domain.upkeep import standing
 from orchestrator.git import integration, remotes
-from orchestrator.git.places import places_of
+from orchestrator.git.places import Place, places_of
 from orchestrator.operations.engine import Engine, Transaction
 from orchestrator.projections import queries
 from workers.jobs.context import Stopped
 from workers.pulls.patience import Patience, fault
-from workers.pulls.tending import Tending
+from workers.pulls.tending import Setback, Tending
 
 
 class Integrate:
     def __init__(self, engine: Engine) -> None:
         self._engine, self._patience = engine, Patience(engine.clock)
         self._bodies: dict[str, str] = {}
+        self._setbacks: dict[Place, Setback] = {}
 
     def __call__(self) -> float:
         with self._engine.read() as board:
@@ -82,7 +83,7 @@ class Integrate:
         latest = next((cards[-1] for cards in tending.cards.values() if cards), None)
         if latest and latest.project_id != project.id:
             return False
-        tending.follow()
+        tending.follow(self._setbacks)
         for place in tending.places:
             with self._patience.asking(place.remote):
                 tending.look(place, self._bodies)

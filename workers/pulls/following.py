@@ -11,7 +11,7 @@ from orchestrator.git.places import Place
 from orchestrator.git.process import printable
 from workers.jobs.context import Job
 from workers.jobs.landing import turn_at
-from workers.jobs.verify import failed_before, verify
+from workers.jobs.verify import verify
 
 
 def follow(job: Job, places: Sequence[Place]) -> Lag | None:
@@ -37,7 +37,7 @@ def follow(job: Job, places: Sequence[Place]) -> Lag | None:
             next(iter(gaps)),
             [place.repository.tip(place.follows or place.base) for place in job.places],
         )
-        if failed_before(job, *bases) or verify(job, *bases).problem:
+        if verify(job, *bases).problem:
             problem = (
                 f"{first.follows} is red by itself at {gaps[first].base[:12]}, and the cards do not mend it"
             )

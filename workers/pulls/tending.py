@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from events.pulls import CHECKS_DUE, Integration, PullRequest
@@ -22,6 +23,16 @@ from workers.pulls.checking import branch_job
 from workers.pulls.following import follow
 from workers.pulls.looking import NOT_YET, TO_BE_MERGED, reviewed
 from workers.pulls.text import integration_body, integration_message, integration_title
+
+SETBACK_MS = 30 * 60_000
+"""A failure may have had a cause outside the files, so the same merge is tried again after this."""
+
+
+class Setback(Struct, frozen=True):
+    lag: Lag
+    bases: tuple[object, ...]
+    tips: tuple[str, ...]
+    at: int
 
 
 class Tending:
@@ -55,15 +66,25 @@ class Tending:
             with self._engine.read() as board:
                 self.cards[place] = [board.card(card_id) for card_id in ids if board.has_card(card_id)]
 
-    def follow(self) -> None:
-        # A merge that has failed is not tried again between every two landings.
+    def follow(self, setbacks: dict[Place, Setback]) -> None:
+        """A merge that has failed is not tried again at every look, nor between every two landings."""
         if self._project.landing_card and any(each.lag for each in self.before.values()):
             return
-        if any(map(integration.gap, self.places)):
-            with self._job() as job:
-                self._lag = follow(job, self.places)
-            self.read_cards()
-        self._followed = True
+        self._followed, last = True, setbacks.pop(self.places[0], None)
+        if not (gaps := list(filter(None, map(integration.gap, self.places)))):
+            return
+        mending = any(each.merge_card in self._at_work for each in self.before.values())
+        bases = (self._project.id, self._project.updated_at, *(gap.base for gap in gaps))
+        tips = tuple(place.repository.tip(place.base) for place in self.places)
+        same = last and last.bases == bases and (mending or last.tips == tips)
+        if last and same and self._engine.clock() < last.at + SETBACK_MS:
+            self._lag, setbacks[self.places[0]] = last.lag, last
+            return
+        with self._job() as job:
+            self._lag = follow(job, self.places)
+        if self._lag:
+            setbacks[self.places[0]] = Setback(self._lag, bases, tips, self._engine.clock())
+        self.read_cards()
 
     def look(self, place: Place, bodies: dict[str, str]) -> None:
         """`bodies` holds what each pull request was last told, so that it is told only of a change."""
