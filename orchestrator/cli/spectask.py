@@ -1,8 +1,8 @@
-"""`helix spectask`: the cards. Its commands are in three modules: driving, editing and looking."""
+"""`helix spectask`: the cards. Its commands are in four modules: driving, editing, looking and opening."""
 
 import click
 
-from orchestrator.cli import card_driving, card_editing, card_looking
+from orchestrator.cli import card_driving, card_editing, card_looking, card_opening
 from orchestrator.cli.groups import Group
 
 ALIASES = {
@@ -19,7 +19,7 @@ ALIASES = {
 @click.group(
     cls=Group,
     aliases=ALIASES,
-    commands=[*card_driving.COMMANDS, *card_editing.COMMANDS, *card_looking.COMMANDS],
+    commands=[*card_driving.COMMANDS, *card_editing.COMMANDS, *card_looking.COMMANDS, card_opening.open_],
 )
 def spectask() -> None:
     """Create, steer and look at cards.

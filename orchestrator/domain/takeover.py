@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from events import cards, edits, takeovers
+from events import cards, edits, in_card, takeovers
 from events.errors import Conflict, HelixError
 from events.event import Event
 from events.values import Conversation, Spec, Stage, Status
@@ -27,6 +27,8 @@ class Left(Struct, frozen=True):
     problem: str = ""
     """Why the work cannot go on as it is."""
     abandoned: bool = False
+    talked: bool = False
+    """They were with the card's agent, and not in a shell."""
 
 
 def works_in_folder(card: Card) -> bool:
@@ -85,6 +87,8 @@ def _onward(card: Card, left: Left, changed: bool) -> list[Event]:
     events: list[Event] = []
     if changed and not (card.notes and card.notes[-1].text == CARRY_ON):
         events.append(edits.NoteAdded(CARRY_ON))
+    if card.hold is Hold.ASKED and (changed or left.talked):
+        events.append(in_card.QuestionAnswered())
     finished: list[Event] = []
     if card.step is Step.IMPLEMENT and card.moved_to in _IN_REVIEW and left.work:
         finished = [left.work]

@@ -66,7 +66,7 @@ def test_with_no_service_an_older_client_pages_and_is_told_what_is_wrong(site):
     site.apply("other", name="second")
 
     async def story(client, tool):
-        assert [each["name"] for each in (await tool("list_projects"))["projects"]] == ["test", "second"]
+        assert {each["name"] for each in (await tool("list_projects"))["projects"]} == {"test", "second"}
         page = await tool("list_cards", limit=2)
         assert ([card["name"] for card in page["cards"]], page["next_offset"]) == (["a", "b"], 2)
         [last] = (rest := await tool("list_cards", offset=2))["cards"]

@@ -1,0 +1,1 @@
+"""`helix spectask open`: a person takes a card over, and hands it back."""
