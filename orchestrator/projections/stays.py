@@ -48,7 +48,7 @@ class StayRow(SQLModel, table=True):
     until: int = Field(sa_type=sa.BigInteger)
     """The position of the event that ended the stay."""
     watched: int
-    """1 if it counts against a lane, or may need a person. Such cards are few, however large the board."""
+    """1 if it may count against a lane, or need a person. Such cards are few, however large the board."""
     card_id: str
     priority: str
     agent: str
@@ -109,8 +109,10 @@ def _place_of(card: Card) -> Place:
     else:
         rank = rank_of(card)
         if not watched and not card.archived:
-            stuck = card.failed or card.over_budget or card.released or card.blocked or card.proposed
-            watched = bool(stuck) or card.hold not in QUIET_HOLDS
+            # Every card under way is, or each instant between two lanes would be a stay of its own.
+            under_way = card.begun and not card.hold
+            stuck = card.failed or card.over_budget or card.released or card.hold not in QUIET_HOLDS
+            watched = bool(under_way or stuck)
     return shelf, rank, watched, card.priority, agent_of(card), card.labels, card.name
 
 
@@ -139,7 +141,8 @@ class Stays:
         self._trails: dict[str, _Trail] = {}
 
     def note(self, card: Card, position: int) -> None:
-        place, trail = _place_of(card), self._trails.get(card.id)
+        trail = self._trails.get(card.id)
+        place = _place_of(card)
         if trail is None:
             self._trails[card.id] = _Trail(card, card.version == 1, [(position, place)])
         elif trail.moves[-1][1] != place:
