@@ -1,6 +1,5 @@
 """The HTTP application: the same routes on the owner's socket and, behind a key, on the loopback port."""
 
-from functools import partial
 from importlib.metadata import version
 
 import structlog
@@ -12,18 +11,17 @@ from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
 from events.errors import HelixError
-from orchestrator.api import project_routes, stream_routes, task_routes
+from orchestrator.api import project_routes, stream_routes, task_routes, web_routes
 from orchestrator.api.calling import Caller, json
-from orchestrator.api.guard import Guard, Identify
+from orchestrator.api.guard import Guard
 from orchestrator.api.paths import OPERATIONS, PREFIX, SIGNATURE
 from orchestrator.operations import uploads
-from orchestrator.operations.access import identify
 from orchestrator.operations.engine import Engine
 from orchestrator.operations.registry import perform
 
 logger = structlog.get_logger()
 
-# The CLI's own way in. It changes with each release, so it is not part of the documented API.
+# The way in for the CLI and the web board. It changes with each release, so it is not documented.
 _cli = APIRouter(include_in_schema=False)
 
 
@@ -41,14 +39,14 @@ def _upload(call: Caller, file: UploadFile) -> Response:
 
 def socket_app(engine: Engine) -> FastAPI:
     """Only the socket's owner can connect, so it asks for no key."""
-    return _app(engine, None)
+    return _app(engine, keyed=False)
 
 
 def keyed_app(engine: Engine) -> FastAPI:
-    return _app(engine, partial(identify, engine))
+    return _app(engine, keyed=True)
 
 
-def _app(engine: Engine, identify: Identify | None) -> FastAPI:
+def _app(engine: Engine, *, keyed: bool) -> FastAPI:
     app = FastAPI(
         title="Helix orchestrator",
         version=version("helix-orchestrator"),
@@ -57,7 +55,7 @@ def _app(engine: Engine, identify: Identify | None) -> FastAPI:
         redoc_url=None,
     )
     app.state.engine = engine
-    app.add_middleware(Guard, identify=identify)
+    app.add_middleware(Guard, engine=engine, keyed=keyed)
     for kind in (HelixError, UnicodeError, RecursionError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _refusal)
 
@@ -68,10 +66,11 @@ def _app(engine: Engine, identify: Identify | None) -> FastAPI:
 
     app.add_api_route(f"{PREFIX}/openapi.json", app.openapi, include_in_schema=False)
     app.include_router(_cli)
+    app.include_router(web_routes.router)
     # `Guard` has checked the key already. This only tells OpenAPI of it.
-    keyed = [Depends(HTTPBearer(auto_error=False))]
+    bearer = [Depends(HTTPBearer(auto_error=False))]
     for routes in (task_routes, project_routes, stream_routes):
-        app.include_router(routes.router, prefix=PREFIX, dependencies=keyed, responses=_REFUSALS)
+        app.include_router(routes.router, prefix=PREFIX, dependencies=bearer, responses=_REFUSALS)
     return app
 
 

@@ -47,6 +47,9 @@ def loopback_socket(port: int) -> socket.socket:
 @contextlib.contextmanager
 def serving(*pairs: tuple[FastAPI, socket.socket]) -> Iterator[None]:
     servers = [(_server(app), listener) for app, listener in pairs]
+    ports = [listener.getsockname()[1] for _, listener in pairs if listener.family != socket.AF_UNIX]
+    for app, _ in pairs:
+        app.state.port = ports[0] if ports else None
 
     async def serve() -> None:
         await asyncio.gather(*(server.serve([listener]) for server, listener in servers))

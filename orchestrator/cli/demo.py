@@ -28,7 +28,8 @@ POLL_SECONDS = 0.15
 @click.option(
     "--keep", type=click.Path(file_okay=False, path_type=Path), help="Work in this folder, and keep it."
 )
-def demo(agent: str | None, keep: Path | None) -> None:
+@click.option("--web", is_flag=True, help="Watch in a browser, and review cards yourself, until Ctrl-C.")
+def demo(agent: str | None, keep: Path | None, web: bool) -> None:
     """Watch a backlog drain by itself, in a scratch home and repository."""
     from events.config import Runtime
     from orchestrator.cli import demo_view
@@ -37,11 +38,11 @@ def demo(agent: str | None, keep: Path | None) -> None:
 
     runtime = {"codex": Runtime.CODEX, "claude": Runtime.CLAUDE, None: Runtime.COMMAND}[agent]
     # The demo must never touch the user's own log or queue.
-    for name in ("HELIX_DATABASE_URL", "HELIX_REDIS_URL", "HELIX_URL", "HELIX_ORG"):
+    for name in ("HELIX_DATABASE_URL", "HELIX_REDIS_URL", "HELIX_URL", "HELIX_ORG", "HELIX_PUBLIC_URL"):
         os.environ.pop(name, None)
     with nullcontext(keep) if keep else tempfile.TemporaryDirectory(prefix="helix-demo-") as place:
         folder = Path(place).resolve()
-        file = scenario.create_demo(folder, runtime)
+        file = scenario.create_demo(folder, runtime, web=web)
         home = Home(folder / "home")
 
         def call(operation: str, **arguments: Any) -> Any:
@@ -51,16 +52,25 @@ def demo(agent: str | None, keep: Path | None) -> None:
             tell(f"The real {agent} works on these cards, on your account. The demo passes the gates.")
         else:
             tell("The agent is a script, and no model is called. The service, git and the tests are real.")
+
+        def apply() -> str:
+            text = file.read_text("utf-8")
+            return str(call("applying.apply", text=text, source=file.name, folder=str(folder))["project_id"])
+
+        if web:
+            from orchestrator.cli.demo_web import host
+
+            with _service(home, folder / "service.log") as service:
+                host(home, call, apply(), service)
+            return
         began = time.monotonic()
         with (
             _service(home, folder / "service.log") as service,
             watching(demo_view.telling_changes(), stderr=True) as watch,
         ):
-            project = call(
-                "applying.apply", text=file.read_text("utf-8"), source=file.name, folder=str(folder)
-            )
+            project = apply()
             while True:
-                board = call("reading.board", project=project["project_id"])
+                board = call("reading.board", project=project)
                 watch(board)
                 if all(card["status"] == "done" for card in board["cards"]):
                     break

@@ -8,8 +8,9 @@ import click
 
 from events.errors import HelixError
 from orchestrator.api.paths import PREFIX, WEB
+from orchestrator.cli.http_transport import reached
 from orchestrator.cli.output import show, tell
-from orchestrator.cli.transport import reached, service_url
+from orchestrator.cli.transport import service_url
 from orchestrator.home import Home
 
 
@@ -34,13 +35,7 @@ def offer_link(home: Home, *, browse: bool) -> None:
     with reached(home) as service:
         if service is None:
             raise HelixError("no service is running, and the board is part of it", "start `helix serve`")
-        response = service.request("POST", f"{WEB}/links", b"{}")
-        with service.answering():
-            answer = response.read().decode(errors="replace")
-    if response.status != 200:
-        message, _, hint = answer.strip().partition("\nhint: ")
-        raise HelixError(message, hint or None)
-    link = json.loads(answer)
+        link = json.loads(service.post(f"{WEB}/links", b"{}"))
     if not link["port"]:
         raise HelixError("the service of `helix run` has no board", "start `helix serve`, which takes over")
     root = link["public_url"] or service_url().rstrip("/").removesuffix(PREFIX)

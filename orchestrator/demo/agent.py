@@ -4,14 +4,16 @@ import json
 import os
 import subprocess
 import sys
+import textwrap
 import time
 import tomllib
 from pathlib import Path
 from typing import Any
 
 MATERIAL = Path(__file__).parent
-PAUSE_SECONDS = 0.25
-"""After each step, so that a person can follow the board."""
+FOR_THE_WEB = "--web"
+PAUSE_SECONDS = 1.2 if FOR_THE_WEB in sys.argv else 0.25
+"""After each step, so that a person can follow the board, or open a card."""
 
 Card = dict[str, Any]
 
@@ -33,6 +35,8 @@ def copy_material(source: Path, target: Path) -> list[Path]:
 
 def step(words: str) -> None:
     print(words, flush=True)
+    if FOR_THE_WEB in sys.argv:
+        subprocess.run(["board", "status", ".", words], capture_output=True)
     time.sleep(PAUSE_SECONDS)
 
 
@@ -76,13 +80,28 @@ def implement(key: str, card: Card, attempt: int, worktree: Path, result_file: P
     for path in written:
         step(f"Wrote {path}")
     step("Running the tests")
+    print("$ python3 -m unittest", flush=True)
     tests = subprocess.run(
         [sys.executable, "-B", "-m", "unittest"], cwd=worktree, capture_output=True, text=True
     )
-    print(tests.stderr, flush=True)
+    print(textwrap.indent(tests.stderr, "    "), flush=True)
     if tests.returncode:
         sys.exit(f"The tests fail with this version of `spend {key}`")
     result_file.write_text(json.dumps({"commit_message": card["commit"]}), encoding="utf-8")
+
+
+def make_believe(stage: str, title: str) -> None:
+    """For a card that a visitor wrote, so that they can take it through the board."""
+    text = f"# {title}\n\nThe demo's agent is a script. A real one would do this card's work here.\n"
+    if stage == "spec":
+        folder = Path(os.environ["HELIX_SPEC_DIR"])
+        paths = [folder / f"{name}.md" for name in ("requirements", "design", "tasks")]
+    else:
+        paths = [Path("notes", f"{os.environ['HELIX_RUN_ID']}.md")]
+    for path in paths:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        step(f"Wrote {path.name}")
 
 
 def main() -> None:
@@ -91,9 +110,11 @@ def main() -> None:
     stage, title = os.environ["HELIX_STAGE"], os.environ["HELIX_CARD_NAME"]
     cards = read_cards()
     key = next((key for key, card in cards.items() if card["task"]["title"] == title), None)
-    if key is None or stage not in ("spec", "implement"):
+    if key is None and FOR_THE_WEB in sys.argv:
+        make_believe(stage, title)
+    elif key is None or stage not in ("spec", "implement"):
         sys.exit(f"The script has no {stage} for {title!r}: give the card to codex or claude")
-    if stage == "spec":
+    elif stage == "spec":
         write_spec(key, cards[key], prompt, Path(os.environ["HELIX_SPEC_DIR"]))
     else:
         attempt, result_file = int(os.environ["HELIX_ATTEMPT"]), Path(os.environ["HELIX_RESULT_FILE"])

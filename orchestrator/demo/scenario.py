@@ -10,7 +10,7 @@ import yaml
 
 from events.config import Runtime
 from events.errors import HelixError
-from orchestrator.demo.agent import MATERIAL, copy_material, read_cards
+from orchestrator.demo.agent import FOR_THE_WEB, MATERIAL, copy_material, read_cards
 
 APP_NAME = "spend"
 
@@ -32,7 +32,7 @@ _GIT_SETTINGS = {
 }
 
 
-def create_demo(folder: Path, runtime: Runtime) -> Path:
+def create_demo(folder: Path, runtime: Runtime, *, web: bool = False) -> Path:
     """Returns the project file's path."""
     repository, project_file = folder / APP_NAME, folder / "project.yaml"
     for path in (repository, project_file):
@@ -44,15 +44,16 @@ def create_demo(folder: Path, runtime: Runtime) -> Path:
         _git(repository, "config", setting, value)
     _git(repository, "add", "--force", ".")
     _git(repository, "commit", "--message=Record expenses in a ledger")
-    text = yaml.safe_dump(_project(runtime), sort_keys=False, allow_unicode=True)
+    text = yaml.safe_dump(_project(runtime, web), sort_keys=False, allow_unicode=True)
     project_file.write_text(text, encoding="utf-8")
     return project_file
 
 
-def _project(runtime: Runtime) -> dict[str, object]:
+def _project(runtime: Runtime, web: bool) -> dict[str, object]:
     agent: dict[str, object] = {"runtime": runtime.value}
     if runtime is Runtime.COMMAND:
-        agent |= {"name": "scripted", "command": [sys.executable, str(MATERIAL / "agent.py")]}
+        command = [sys.executable, str(MATERIAL / "agent.py"), *([FOR_THE_WEB] if web else [])]
+        agent |= {"name": "scripted", "command": command}
     return {
         "apiVersion": "helix.ml/v1alpha1",
         "kind": "Project",
@@ -64,7 +65,7 @@ def _project(runtime: Runtime) -> dict[str, object]:
             "repository": {"url": f"./{APP_NAME}", "branch": "main"},
             "agent": agent,
             "verify": shlex.join([sys.executable, "-B", "-m", "unittest"]),
-            "approvals": {"spec": "human", "implementation": "auto"},
+            "approvals": {"spec": "human", "implementation": "human" if web else "auto"},
             "auto_start_backlog_tasks": True,
             "kanban": {"wip_limits": {"planning": 2, "implementation": 2, "review": 2}},
             "tasks": [{"key": key, "type": "feature", **card["task"]} for key, card in _CARDS.items()],

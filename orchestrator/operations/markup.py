@@ -1,4 +1,4 @@
-"""Markdown as a tree of `[tag, attributes, *children]`. A page builds elements from it, and parses no HTML."""
+"""Markdown as a tree of `[tag, attributes, *children]`. A page builds it up, and parses no HTML."""
 
 import re
 from functools import lru_cache

@@ -4,7 +4,13 @@ from functools import cache
 from pathlib import Path
 
 STATIC = Path(__file__).with_name("static")
-MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml", ".txt": "text/plain"}
+MEDIA_TYPES = {
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+    ".txt": "text/plain",
+    ".woff2": "font/woff2",
+}
 _LOADED_ON_DEMAND = "js/flow/"
 
 

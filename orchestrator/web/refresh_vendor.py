@@ -8,7 +8,13 @@ from pathlib import Path
 
 from orchestrator.web.assets import STATIC
 
-PACKAGES = {"preact": "11.3.0", "htm": "3.1.1", "lucide-static": "1.94.0"}
+PACKAGES = {
+    "preact": "11.3.0",
+    "htm": "3.1.1",
+    "lucide-static": "1.94.0",
+    "@fontsource-variable/inter": "6.0.3",
+}
+FONT = "@fontsource-variable/inter/files/inter-latin-wght-normal.woff2"
 MODULES = {
     "preact.js": "preact/dist/preact.mjs",
     "hooks.js": "preact/hooks/dist/hooks.mjs",
@@ -33,6 +39,7 @@ def refresh() -> None:
             # A bare name needs an inline import map, which the content security policy forbids.
             code = (installed / source).read_text("utf-8").replace('from"preact"', 'from"./preact.js"')
             (vendor / name).write_text(re.sub(r"//# sourceMappingURL=.*\n?", "", code), "utf-8")
+        (vendor / "inter.woff2").write_bytes((installed / FONT).read_bytes())
         shapes = json.loads((installed / "lucide-static/icon-nodes.json").read_text("utf-8"))
         icons = "".join(f"  {json.dumps(name)}: {json.dumps(shapes[name])},\n" for name in ICONS.split())
         (vendor / "icons.js").write_text(f"export default {{\n{icons}}};\n", "utf-8")
