@@ -50,8 +50,8 @@ class AcpStream:
                 return self._update(new)
             case {"type": "message", "message": {"params": {"toolCall": dict(call)}}}:
                 return self._update(call | {"sessionUpdate": "tool_call_update", "status": "in_progress"})
-            case {"type": "message", "message": {"result": {"stopReason": str(reason)} as result}}:
-                self._spending.take_result(dict(result))
+            case {"type": "message", "message": {"result": {"stopReason": str(reason), **rest}}}:
+                self._spending.take_result(rest)
                 return self._finish(self._stopped(reason))
             case {"type": "initialized", "version": str(version)}:
                 self.version = version
@@ -66,10 +66,10 @@ class AcpStream:
                 return self._finish(
                     outage(Outage.SANDBOX, cause, f"{remedy.rstrip('.')}. {UNCONFINED_REMEDY}")
                 )
+            case {"type": "notice", "text": str(text), "refused": True} if not self._tools:
+                self._unreached = self.story.retry_notice = text
+                return self._line(rendering.notice(text))
             case {"type": "notice", "text": str(text)}:
-                if record.get("refused"):
-                    self._unreached = text
-                    self.story.retry_notice = "" if self._tools else text
                 return self._line(rendering.notice(text))
             case str():
                 return self._line(rendering.output(record))
