@@ -55,8 +55,8 @@ def _findings(project: str | None) -> Iterator[Finding]:
     yield _redis(settings)
     try:
         engine = Engine(home, settings)
-        with engine.database.writing() as db:
-            yield Finding("database", True, f"{engine.database.path}, {log.head(db)[0]:,} events")
+        with engine.database.writing(alone=False) as db:
+            yield Finding("database", True, f"{engine.database.name}, {log.head(db)[0]:,} events")
     except HelixError as error:
         yield _failed("database", error)
         return
