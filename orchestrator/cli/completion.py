@@ -40,9 +40,9 @@ def complete_sample(ctx: click.Context, param: click.Parameter, typed: str) -> l
 
 
 def complete_agent(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from events.config import VENDORS
+    from events.config import BUILT_IN_AGENTS
 
-    names = dict.fromkeys([*(agent["name"] for agent in _ask("projects.agents")), *VENDORS])
+    names = dict.fromkeys([*(agent["name"] for agent in _ask("projects.agents")), *BUILT_IN_AGENTS])
     return [one_line(name) for name in names if name.startswith(typed)]
 
 

@@ -21,7 +21,9 @@ Fly = Callable[..., Json]
 _OPTIONS = [
     project_option,
     click.option(
-        "--agent", help="codex, claude, or one of the project's.  [default: HELIX_AGENT, else the project's]"
+        "--agent",
+        help="codex, claude, gemini, qwen, opencode, goose, or one of the project's.  "
+        "[default: HELIX_AGENT, else the project's]",
     ),
     click.option("--claude", "vendor", flag_value="claude", help="Short for --agent claude."),
     click.option("--codex", "vendor", flag_value="codex", help="Short for --agent codex."),

@@ -16,19 +16,21 @@ from orchestrator.cli.options import organization_option, read_text
 from orchestrator.cli.output import one_line, show, tell
 from orchestrator.domain.bounds import PROJECT_FILE_BYTES
 
+_AGENTS = ("claude", "codex", "gemini", "qwen", "opencode", "goose")
+
 
 @click.command()
 @click.option(
     "-f", "--file", "target", default="project.yaml", show_default=True, help="Where to write; - prints."
 )
-@click.option("--agent", type=click.Choice(["codex", "claude"]), help="Default: the one that is installed.")
+@click.option("--agent", type=click.Choice(_AGENTS), help="Default: the one that is installed.")
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 @click.option(
     "--overnight", is_flag=True, help="Let a reviewing agent decide at both gates, within a budget."
 )
 def init(target: str, agent: str | None, force: bool, overnight: bool) -> None:
     """Write a commented project file. It is for the repository that you stand in."""
-    from events.config import VENDORS
+    from events.config import BUILT_IN_AGENTS
     from orchestrator.git.repository import open_repository, toplevel
     from orchestrator.project_file.template import starter_file
 
@@ -38,8 +40,8 @@ def init(target: str, agent: str | None, force: bool, overnight: bool) -> None:
     branch = open_repository(str(root)).current_branch()
     if branch is None:
         raise HelixError(f"{root} has no branch checked out", "switch to the branch that work should land on")
-    agent = agent or ("codex" if shutil.which("codex") and not shutil.which("claude") else "claude")
-    runtime = VENDORS[agent]
+    agent = agent or next(filter(shutil.which, _AGENTS), "claude")
+    runtime = BUILT_IN_AGENTS[agent]
     url = os.path.relpath(root, Path(target).resolve().parent)
     text = starter_file(root, name=root.name, branch=branch, url=url, runtime=runtime, overnight=overnight)
     if target == "-":

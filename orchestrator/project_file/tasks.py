@@ -112,11 +112,12 @@ def _refuse_cycles(drafts: list[Draft], tasks: dict[str, TaskSection]) -> None:
 
 def _agent(task: TaskSection, config: ProjectConfig) -> str:
     if config.agent(task.agent) is None:
-        known = [*(agent.name for agent in config.agents), "codex", "claude"]
+        known = config.agent_names
         raise Problem(
             task.line("agent"),
             f"no agent is named {quoted(task.agent)}",
-            suggestion(task.agent, known) or "declare it under `spec.agents`, or use codex or claude",
+            suggestion(task.agent, known)
+            or f"declare it under `spec.agents`, or use one of: {', '.join(known)}",
         )
     return task.agent
 

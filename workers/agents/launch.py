@@ -125,6 +125,8 @@ def _run_process(
             for checkout in launch.checkouts:
                 tidy_worktree(checkout)
     usage, conversation = _account(adapter, launch.agent)
+    if launch.agent.runtime in ACP_RUNTIMES and adapter.story.answered and usage == Usage():
+        _note(launch, "The agent told no tokens and no cost, so this run counts against no budget")
     detail = shorten(printable(report.detail), _DETAIL_CHARACTERS)
     return replace(
         report, detail=detail, usage=usage, conversation=conversation, agent_ms=round(seconds * 1000)

@@ -11,8 +11,7 @@ from contextlib import ExitStack, suppress
 from os import environ
 from pathlib import Path
 
-from workers.agents.acp.client import Turn, emit
-from workers.agents.acp.plan import Plan, read_plan
+from workers.agents.acp.plan import Plan, emit, read_plan
 from workers.processes.confining import sandboxed
 from workers.processes.gateway import Gateway
 from workers.processes.sandbox import CannotConfine
@@ -42,6 +41,9 @@ async def _run(plan: Plan, argv: list[str], prompt: str) -> int:
         stack.callback(agent.terminate)
         if gateway:
             stack.callback(asyncio.create_task(gateway.serve()).cancel)
+        # The library takes a while to import, and the agent starts meanwhile.
+        from workers.agents.acp.client import Turn
+
         exited = asyncio.create_task(_exit_of(agent))
         turn = asyncio.create_task(Turn(plan, prompt).take(agent))
         # What the agent leaves behind may hold its pipes open.

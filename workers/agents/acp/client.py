@@ -1,7 +1,6 @@
 """Our side of the protocol. It runs outside the sandbox, so it offers the agent no files and no terminal."""
 
 import asyncio
-import json
 import os
 import subprocess
 from contextlib import closing, suppress
@@ -13,19 +12,15 @@ from acp import schema
 from acp.connection import StreamDirection, StreamEvent
 from pydantic import ValidationError
 
-from workers.agents.acp.plan import Plan
+from workers.agents.acp.plan import Plan, emit
 
 _AUTH_REQUIRED = acp.RequestError.auth_required().code
 _REPLAY_SECONDS = 0.3
 _Options = list[schema.SessionConfigOptionSelect | schema.SessionConfigOptionBoolean] | None
 
 
-def emit(kind: str, **fields: object) -> None:
-    print(json.dumps({"type": kind, **fields}), flush=True)
-
-
 class _Permissions:
-    """All that the agent may ask of us. The library answers any other request with "method not found"."""
+    """All that the agent may ask of us. The library carries out nothing that has no method here."""
 
     async def request_permission(
         self, options: list[schema.PermissionOption], **_: Any
@@ -36,6 +31,10 @@ class _Permissions:
             return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
         chosen = schema.AllowedOutcome(outcome="selected", option_id=allowed[0].option_id)
         return schema.RequestPermissionResponse(outcome=chosen)
+
+    async def create_terminal(self, **_: Any) -> None:
+        """The library's own answer would be an empty success."""
+        raise acp.RequestError.method_not_found("terminal/create")
 
 
 class Turn:

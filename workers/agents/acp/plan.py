@@ -1,5 +1,6 @@
-"""What the service asks of the client process."""
+"""What passes between the service and the client process."""
 
+import json
 from pathlib import Path
 
 import msgspec
@@ -22,6 +23,10 @@ class Plan(Struct, frozen=True, kw_only=True):
 
     def encoded(self) -> str:
         return msgspec.json.encode(self, enc_hook=str).decode()
+
+
+def emit(kind: str, **fields: object) -> None:
+    print(json.dumps({"type": kind, **fields}), flush=True)
 
 
 def read_plan(path: Path) -> Plan:
