@@ -1,11 +1,10 @@
 import json
-import sqlite3
 import subprocess
 from contextlib import closing
 
 import pytest
 
-from tests.harness import HELIX, eventually
+from tests.harness import HELIX, connect, eventually
 
 
 def settled(site):
@@ -21,8 +20,8 @@ def settled(site):
 
 
 def sql(site, statement):
-    with closing(sqlite3.connect(site.home.database, isolation_level=None)) as db:
-        db.executescript(statement)
+    with closing(connect(site.home, site.database_url)) as db:
+        (db.execute if site.database_url else db.executescript)(statement)
 
 
 def test_the_board_as_it_was(site):
