@@ -11,6 +11,7 @@ import msgspec
 from events.errors import Forbidden, HelixError, NotFound
 from orchestrator.operations.access import Identity
 from orchestrator.operations.engine import Engine
+from orchestrator.operations.retrying import retrying
 
 
 class Call(msgspec.Struct):
@@ -51,14 +52,15 @@ _SHARED: set[Callable[..., Any]] = set()
 
 def operation(function: F) -> F:
     """One that only the home's owner may call."""
+    function = retrying(function)
     _OPERATIONS[f"{function.__module__.rpartition('.')[2]}.{function.__name__}"] = function
     return function
 
 
 def shared(function: F) -> F:
     """One that members may call too. It must find what it works on through `naming`."""
-    _SHARED.add(function)
-    return operation(function)
+    _SHARED.add(function := operation(function))
+    return function
 
 
 @cache
