@@ -14,7 +14,6 @@ from events.database import Unavailable
 from events.errors import HelixError
 from orchestrator.api.calling import Caller
 from orchestrator.operations import history
-from orchestrator.operations.access import identify
 from orchestrator.operations.moments import Moment
 from orchestrator.operations.registry import Call
 from orchestrator.operations.views import Json
@@ -36,12 +35,12 @@ async def stream_events(
     last_event_id: Annotated[int | None, Header(ge=0, lt=2**63)] = None,
 ) -> StreamingResponse:
     """Each event's `id` is its position, so a client that reconnects with `Last-Event-ID` misses none."""
-    engine, key = request.app.state.engine, request.state.key
+    engine, identify = request.app.state.engine, request.state.identify
 
     def read(position: int) -> Json | None:
-        # Asked again for each page, so that a revoked key or a removed member stops receiving.
-        caller = identify(engine, key) if key else None
-        if key and caller is None:
+        # Asked again for each page, so that a revoked key, ended session or removed member stops receiving.
+        caller = identify() if identify else None
+        if identify and caller is None:
             return None
         current = Call.by(engine, caller) if caller else call
         return history.events(current, project_id or None, since=Moment(position))

@@ -14,7 +14,8 @@ from events.database import LOCK_WAIT_SECONDS, Database, StoreError
 from events.event import Recorded
 from events.postgres import locks
 from events.sqlite import Sqlite
-from orchestrator.domain.scheduler import Room, schedule
+from orchestrator.domain.room import Room
+from orchestrator.domain.scheduler import schedule
 from orchestrator.domain.waits import Cause, Wait, first_line
 from orchestrator.home import Home
 from orchestrator.operations.later import Later
@@ -148,6 +149,8 @@ class Engine:
         may_have_room = not recorded or any(isinstance(each.event, RunEnded) for each in recorded)
         if pull:
             room = queries.free_workers(board, self.workers)
+            if short and room.landings > 0:
+                room.landers = queries.landers(board)
             in_reach = [project_id for project_id in short if project_id not in busy]
             short = [*(each for each in short if each in busy), *schedule(transaction, room, in_reach)]
         if recorded:

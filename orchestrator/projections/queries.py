@@ -5,18 +5,30 @@ from collections.abc import Collection, Iterator
 import sqlalchemy as sa
 
 from events.log import STREAMED
-from events.values import Stage, Status
+from events.values import Status
 from orchestrator.domain.card import Card, Lane, Step
 from orchestrator.domain.project import Project
 from orchestrator.domain.queues import Queue, queue_of
-from orchestrator.domain.scheduler import Room
+from orchestrator.domain.room import Room
 from orchestrator.projections.board import SqlBoard
 from orchestrator.projections.tables import CARDS, CONGESTION, PROJECTS, Chore, decode_card, values_with
 
 _c = CARDS.c
 _STATUSES = set(Status)
 _CARDS = sa.select(_c.id, _c.state)
-_RUNS = sa.select(_c.run_stage, sa.func.count()).where(_c.run_stage.is_not(None)).group_by(_c.run_stage)
+_RUNS = (
+    sa.select(_c.run_stage, _c.run_host, sa.func.count())
+    .where(_c.run_stage.is_not(None))
+    .group_by(_c.run_stage, _c.run_host)
+)
+# Steps along the index from each project to the next, however many cards wait in one.
+_LANDERS = sa.text("""
+    WITH RECURSIVE landers(id) AS (
+        SELECT min(lands_in) FROM cards WHERE lands_in IS NOT NULL
+        UNION ALL
+        SELECT (SELECT min(lands_in) FROM cards WHERE lands_in > landers.id) FROM landers WHERE id IS NOT NULL)
+    SELECT id FROM landers WHERE id IS NOT NULL
+""")
 _NEXT_WAKE = sa.select(
     sa.select(sa.func.min(_c.wake_at)).where(_c.wake_at.is_not(None)).scalar_subquery(),
     sa.select(sa.func.min(PROJECTS.c.wake_at)).scalar_subquery(),
@@ -119,9 +131,13 @@ def needing(board: SqlBoard, chore: Chore, limit: int | None = None) -> list[Car
 
 def free_workers(board: SqlBoard, workers: Room) -> Room:
     board.flush_cards()
-    runs = dict(board.db.execute(_RUNS).all())
-    landings = runs.pop(Stage.LAND, 0)
-    return Room(workers.agents - sum(runs.values()), workers.landings - landings, workers.autopilot_only)
+    return workers.less(board.db.execute(_RUNS).all())
+
+
+def landers(board: SqlBoard) -> set[str]:
+    """The projects with a card in a queue to land."""
+    board.flush_cards()
+    return set(board.db.scalars(_LANDERS))
 
 
 def next_wake(board: SqlBoard) -> int | None:

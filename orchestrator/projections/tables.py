@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
 
 from events.log import POSITION
-from orchestrator.domain.card import Card, title_key
+from orchestrator.domain.card import Card, Step, title_key
 from orchestrator.domain.project import Project
 from orchestrator.domain.queues import queue_of, rank_of
 from orchestrator.domain.status import status_of
@@ -58,6 +58,7 @@ class CardRow(SQLModel, table=True):
         _sparse("cards_by_title", "project_id", "title", "number", having="title"),
         _sparse("cards_by_wake", "wake_at", having="wake_at"),
         _sparse("cards_by_run", "run_stage", "run_host", having="run_stage"),
+        _sparse("cards_by_landing", "lands_in", having="lands_in"),
         _sparse("cards_by_chore", "chore", having="chore"),
     )
 
@@ -75,6 +76,8 @@ class CardRow(SQLModel, table=True):
     wake_at: int | None = Field(sa_type=sa.BigInteger)
     run_stage: str | None
     run_host: str | None
+    lands_in: str | None
+    """Its project, while it stands in a queue to land."""
     chore: str | None
     state: str
 
@@ -147,6 +150,7 @@ def card_row(card: Card) -> dict[str, Any]:
         "wake_at": card.retry_at,
         "run_stage": card.run and card.run.stage.value,
         "run_host": card.run and card.run.host,
+        "lands_in": card.project_id if queue and queue.step is Step.LAND else None,
         "chore": _chore_of(card),
         "state": msgspec.json.encode(card).decode(),
     }
