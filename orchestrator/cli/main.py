@@ -13,6 +13,8 @@ COMMANDS = {
     "doctor": "programs:doctor",
     "serve": "programs:serve",
     "web": "web:web",
+    "worker": "programs:worker",
+    "workers": "workers:workers",
     "demo": "demo:demo",
     "project": "projects:project",
     "spectask": "spectask:spectask",
