@@ -29,6 +29,8 @@ _SESSION = {
     "tcp_user_timeout": _DEFAULTS["tcp_user_timeout"],
     # Every query has its index. A plan that was made while a table was small would go on scanning it.
     "enable_seqscan": "off",
+    # Unlike an index scan, it reads the entries of old rows again and again until they are vacuumed.
+    "enable_bitmapscan": "off",
     "jit": "off",
 }
 

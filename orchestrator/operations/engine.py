@@ -10,7 +10,7 @@ from ulid import ULID
 
 from events import log
 from events.cards import RunEnded
-from events.database import LOCK_WAIT_SECONDS, Database, StoreError
+from events.database import LOCK_WAIT_SECONDS, Database, InDoubt, StoreError
 from events.event import Recorded
 from events.postgres import locks
 from events.sqlite import Sqlite
@@ -156,7 +156,13 @@ class Engine:
         if recorded:
             log.append(board.db, recorded)
             board.flush()
-            self.database.commit(board.db, lambda db: log.holds(db, recorded[-1]))
+            try:
+                self.database.commit(board.db, lambda db: log.holds(db, recorded[-1]))
+            except InDoubt:
+                # Whichever way it went, no project may be forgotten, nor a free worker.
+                self._short_of_workers[:] = dict.fromkeys([*self._short_of_workers, *short])
+                self._later.ask()
+                raise
             self.live.position = transaction.position
         self._short_of_workers[:] = short
         if busy and may_have_room:

@@ -26,7 +26,8 @@ _LANDERS = sa.text("""
     WITH RECURSIVE landers(id) AS (
         SELECT min(lands_in) FROM cards WHERE lands_in IS NOT NULL
         UNION ALL
-        SELECT (SELECT min(lands_in) FROM cards WHERE lands_in > landers.id) FROM landers WHERE id IS NOT NULL)
+        SELECT (SELECT min(lands_in) FROM cards WHERE lands_in > landers.id)
+        FROM landers WHERE id IS NOT NULL)
     SELECT id FROM landers WHERE id IS NOT NULL
 """)
 _NEXT_WAKE = sa.select(
