@@ -42,7 +42,7 @@ def context_in(transcript: str) -> dict[str, int] | None:
         match _object(line) if b'"usage"' in line else None:
             case {"isSidechain": True} | {"message": {"model": "<synthetic>"}}:
                 continue
-            case {"type": "assistant", "message": {"usage": dict(usage)} as message}:
+            case {"type": "assistant", "message": {"usage": dict(usage), **message}}:
                 sent, written = (
                     sum(_count(usage.get(key)) for key in _SENT),
                     _count(usage.get("output_tokens")),

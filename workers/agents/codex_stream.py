@@ -1,29 +1,15 @@
 """What `codex exec --json` writes."""
 
-import re
-from datetime import datetime
-
 from events.values import Outage, Outcome, Usage
 from workers.agents import rendering
-from workers.agents.adapter import Story, failure, outage
+from workers.agents.adapter import Story, outage
 from workers.agents.interface import Report
 from workers.agents.metering import count
 from workers.agents.probe import NAMESPACES_REMEDY
+from workers.agents.prose import classify
 from workers.agents.records import Record, parse
-from workers.agents.reset_time import reset_time
 
 LOGIN_REMEDY = "Run `codex login`, or export CODEX_API_KEY (or your provider's key) for the service."
-
-# Codex reports errors only in prose.
-_STATUS = re.compile(r"status:? (\d{3})")
-_LIMIT = re.compile(r"usage limit|rate.?limit|quota|out of credits|spend (cap|limit)", re.I)
-_LOGIN = re.compile(r"missing environment variable|not logged in|(log|sign) ?in again|refresh token", re.I)
-_PROVIDER = re.compile(
-    r"high demand|at capacity|overloaded|stream disconnected|error sending request|connection|network"
-    r"|timed out|timeout|retry limit|model\b.*\b(not supported|does not exist)",
-    re.I,
-)
-_TOO_LONG = re.compile(r"context.(window|length)", re.I)
 
 
 class CodexStream:
@@ -55,7 +41,7 @@ class CodexStream:
                     self.total = codex_usage(usage)
                 self._finish(self._success())
             case {"type": "turn.failed", "error": {"message": str(message)}}:
-                self._finish(_classify(message))
+                self._finish(classify("codex", message, LOGIN_REMEDY))
                 return rendering.notice(message)
         return ""
 
@@ -100,15 +86,3 @@ def _started(item: Record) -> str:
         case {"type": "mcp_tool_call", "server": str(server), "tool": str(tool)}:
             return rendering.action(f"{server}.{tool}")
     return ""
-
-
-def _classify(message: str) -> Report:
-    status = int(found[1]) if (found := _STATUS.search(message)) else 0
-    cause = f"codex: {message}"
-    if status in (401, 403) or _LOGIN.search(message):
-        return outage(Outage.LOGIN, cause, LOGIN_REMEDY)
-    if status in (402, 429) or _LIMIT.search(message):
-        return outage(Outage.RATE_LIMIT, cause, resets_at=reset_time(message, datetime.now()))
-    if status >= 500 or status in (404, 408) or (_PROVIDER.search(message) and not _TOO_LONG.search(message)):
-        return outage(Outage.PROVIDER, cause)
-    return failure(cause)

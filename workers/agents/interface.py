@@ -1,6 +1,6 @@
 """What goes into an agent's run, and what comes out of it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,8 @@ class Launch(Struct, frozen=True, kw_only=True):
     effort: str = ""
     result_type: type | None = None
     """The shape of the answer that is asked of a runtime with structured output."""
+    on_context: Callable[[int, int], None] = lambda tokens, window: None
+    """Hears how full the context is, from a runtime that says so in its output."""
 
     @property
     def checkouts(self) -> tuple[Path, ...]:

@@ -112,7 +112,9 @@ class AgentJob(ABC):
     def launch(self, bench: Bench, prompt: str) -> Launch:
         launch = launch_for(self.job, bench.folders, prompt, bench.startup.variables | self.desk.variables)
         conversation = launch.conversation if self.resumes else None
-        return replace(launch, conversation=conversation, result_type=self.result_type)
+        return replace(
+            launch, conversation=conversation, result_type=self.result_type, on_context=self.desk.show_context
+        )
 
     def ask(self, bench: Bench, template: str, **values: Any) -> Report:
         """Runs the agent to its end, on the prompt that this template gives."""

@@ -2,14 +2,17 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
 
 from orchestrator.incard.install import board_variables, install
 from orchestrator.incard.spool import serving
 from orchestrator.incard.wire import Reply, Request
 from orchestrator.operations.in_card import Caller, answer
-from orchestrator.operations.pulses import Pulse
+from orchestrator.operations.pulses import ContextUsage, Pulse
 from workers.jobs.context import Job
 from workers.processes.supervision import StopSignal
 
@@ -43,6 +46,13 @@ class Desk:
     @property
     def pulse(self) -> Pulse:
         return self._job.engine.pulses.get(self._job.card.id, self._job.run.id)
+
+    def show_context(self, tokens: int, window: int) -> None:
+        """Figures that are out of range would make the whole pulse unreadable, so they are dropped."""
+        job = self._job
+        with suppress(OSError, msgspec.ValidationError):
+            context = msgspec.convert({"tokens": tokens, "window": window}, ContextUsage)
+            job.engine.pulses.change(job.card.id, job.run.id, lambda pulse: replace(pulse, context=context))
 
     @contextmanager
     def open(self) -> Iterator[None]:
