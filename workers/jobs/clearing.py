@@ -5,7 +5,7 @@ import shutil
 from events.cards import WorktreeCleared
 from orchestrator.git import disk
 from orchestrator.git.places import parts_of, places_of
-from orchestrator.git.shelf import empty_shelf, shelve
+from orchestrator.git.shelf import empty_shelf, shelve, unshelve
 from orchestrator.git.side_by_side import remove_scratch_trees
 from orchestrator.operations import runs
 from orchestrator.operations.engine import Engine
@@ -32,6 +32,9 @@ def clear_worktree(engine: Engine, card_id: str, *, by_run: bool = False) -> Non
         kept = []
         for place in places:
             tree = place.worktree(root)
+            if card.roamed and not (card.shelved or card.landed):
+                # Its work came from another host, and only a worktree's removal keeps that under a ref.
+                unshelve(tree, place.base)
             (shelve if card.shelved else empty_shelf)(tree)
             kept.append(tree.remove(tree.kept_prefix, landed[place].commit if place in landed else None))
         if places:
