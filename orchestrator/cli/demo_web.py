@@ -23,9 +23,7 @@ def host(home: Home, call: Callable[..., Any], project: str, service: subprocess
     with suppress(KeyboardInterrupt):
         *ours, theirs = (card["task_number"] for card in call("reading.board", project=project)["cards"])
         offer_link(home, browse=True)
-        tell(
-            f"A card that waits {PATIENCE_SECONDS} s for review is passed by the demo, but #{theirs} is left to you."
-        )
+        tell(f"The demo reviews a card that you leave for {PATIENCE_SECONDS} s, but never #{theirs}.")
         tell("Ctrl-C ends the demo.")
         while service.poll() is None:
             for need in call("boards.view", project=project, limit=0)["needs_you"]["cards"]:

@@ -93,11 +93,12 @@ def _drop(card: Card, project: Project, here: str, column: str) -> Action | Refu
     return Refusal("It moves by itself when its turn comes")
 
 
-def for_command(command: str | None, about: str) -> Action | None:
+def for_command(command: str | None, about: str, *, failed: bool = False) -> Action | None:
     """The button that does what a remedy's shell command does. Some, such as `helix serve`, have none."""
+    start = "Retry" if failed else "Start"
     match shlex.split(command or ""):
         case ["helix", "spectask", "start", card]:
-            return _start(card, "Start" if card == about else "Start that card")
+            return _start(card, start if card == about else f"{start} that card")
         case ["helix", "spectask", "start", card, "--now"]:
             return Action("start", "Start regardless", (("cards.start", {"card": card, "now": True}),))
         case ["helix", "spectask", "stop", card]:

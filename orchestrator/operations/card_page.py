@@ -12,12 +12,14 @@ from orchestrator.domain.card import Card, Step
 from orchestrator.domain.project import Project
 from orchestrator.domain.status import status_of
 from orchestrator.domain.times import stamp
+from orchestrator.domain.waits import Cause
 from orchestrator.operations import cards, editing, reading, why
 from orchestrator.operations.markup import rendered
 from orchestrator.operations.naming import find_card
 from orchestrator.operations.registry import Call, shared
 from orchestrator.operations.views import Json
 
+_PLAIN_FROM_THE_BUTTON = (Cause.NOT_STARTED, Cause.HELD, Cause.ARCHIVED, Cause.PAUSED, Cause.FAILED)
 _SPEC_TEXTS = ("original_prompt", "requirements_spec", "technical_design", "implementation_plan")
 
 
@@ -62,7 +64,7 @@ def show(call: Call, card: str) -> Json:
             {"id": other.id, "number": other.number, "name": other.name, "status": status_of(other)}
             for other in others
         ],
-        "why": explanation | {"action": actions.for_command(explanation["next_step"], found.id)},
+        "why": _with_a_button(explanation),
         "actions": actions.offered(found, project),
         "gate": actions.gate_of(found),
         "round": len(found.verdicts),
@@ -72,6 +74,21 @@ def show(call: Call, card: str) -> Json:
         "attachments": editing.attachments(call, found.id),
         "conversation": sorted(said, key=lambda entry: str(entry["at"])),
     }
+
+
+def _with_a_button(explanation: Json) -> Json:
+    root = explanation["chain"][-1] if explanation["chain"] else explanation
+    action = actions.for_command(
+        explanation["next_step"], explanation["id"], failed=root["cause"] is Cause.FAILED
+    )
+    advice = explanation["advice"] if explanation["cause"] else ""
+    if action and (action.opens or root["cause"] in _PLAIN_FROM_THE_BUTTON):
+        advice = ""
+    if action and advice.endswith(":"):
+        advice = f"{advice} press “{action.label}”."
+    if advice and explanation["chain"]:
+        advice = f"For #{root['number']}: {advice}"
+    return explanation | {"action": action, "advice": advice}
 
 
 @shared

@@ -104,7 +104,7 @@ def untold(live, theirs):
     assert state() == before
 
 
-def test_no_route_but_the_health_check_answers_without_a_key(live, member):
+def test_no_route_with_data_answers_without_a_key(live, member):
     live.call("organizations.revoke_key", key=member.key)
     keys = ["Bearer", "Bearer hl-wrong", f"Bearer {member.key}"]
     with httpx.Client(base_url=url_of(live), trust_env=False) as client:
@@ -113,7 +113,7 @@ def test_no_route_but_the_health_check_answers_without_a_key(live, member):
             for (method, path), headers in product(routes(), [{}, *({"Authorization": key} for key in keys)])
             if client.request(method, re.sub(r"{.*?}", "1", path), headers=headers).status_code != 401
         }
-    assert answering == {"/healthz"}
+    assert answering == {"/healthz", "/", "/static/{name:path}", f"{PREFIX}/web/sign-in"}
     assert len(routes()) > 30
 
 

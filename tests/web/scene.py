@@ -36,7 +36,7 @@ People want their expenses in a **spreadsheet**. `spend export` writes them to s
 | `--since` | the first day | Leave out what is older |
 | `--category` | all | Keep one category |
 """,
-    "design": "A new module, which `spend.cli` finds by itself.\n\n```python\nwriter = csv.DictWriter(sys.stdout, FIELDS)\n```\n",
+    "design": "A new module, which `spend.cli` finds by itself.\n\n```\nwriter = csv.writer(stdout)\n```\n",
     "tasks": "- [x] Read how `spend list` filters\n- [~] Write `commands/export.py`\n- [ ] Test quoting\n",
 }
 TRANSCRIPT = """I will look at how the ledger is read before I change it.

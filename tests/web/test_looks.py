@@ -1,4 +1,4 @@
-"""Every view, empty and busy, wide and narrow, light and dark. `HELIX_TEST_SCREENSHOTS=DIR` keeps pictures."""
+"""Every view: empty, busy, wide, narrow, light and dark. `HELIX_TEST_SCREENSHOTS=DIR` keeps pictures."""
 
 import pytest
 from playwright.sync_api import expect
@@ -47,10 +47,13 @@ def test_every_view_is_accessible_and_fits_a_phone(site, visit):
         ("transcript", f"cards/{cards['running']}", "I will stream the rows"),
         ("timeline", f"cards/{cards['failed']}/timeline", "attempt 4"),
         ("waiting", f"cards/{cards['dependent']}/spec", "No spec yet"),
+        ("failed", f"cards/{cards['failed']}", "Its last error"),
         ("history", "history?at=40", "Read-only"),
     ):
         visit.open(path, "spend")
         look(name, shown)
+    visit.open("flow", "spend")
+    look("flow", "Lead time")
     visit.open(f"cards/{cards['diff']}", "spend")
     visit.button("Comment on line 14 of spend/ledger.py").click()
     page.keyboard.type("Start the sum at Decimal(0), so that an empty ledger gives a Decimal too.")

@@ -1,6 +1,7 @@
 // The five columns, of the live board or of a past one.
 import { count, words } from "../format.js";
 import { useKeys } from "../keys.js";
+import { Limit } from "../parts/badges.js";
 import { html, useLayoutEffect, useRef, useState } from "../preact.js";
 import { MoveDialog, useDragging } from "./moving.js";
 import { Tile } from "./tile.js";
@@ -63,15 +64,11 @@ export function Columns({ board, project, onMore, movable }) {
 }
 
 function Heading({ column: { name, count: matching, total, lane } }) {
-  const full = lane?.limit > 0 && lane.count >= lane.limit;
   return html`<div class="column-head">
     <span class="dot" style=${{ background: `var(--${name})` }}></span>
     <h2>${words(name)}</h2>
     <span class="muted">${matching === total ? count(total) : `${count(matching)} of ${count(total)}`}</span>
-    ${lane?.limit > 0 &&
-    html`<span class="limit ${full ? "full" : ""}" title=${`${lane.count} of the ${lane.limit} slots of the ${lane.name} lane are taken`}>
-      WIP ${lane.count}/${lane.limit}
-    </span>`}
+    <${Limit} lane=${lane} label="WIP" />
   </div>`;
 }
 

@@ -1,5 +1,5 @@
 import { count } from "../format.js";
-import { Status } from "../parts/badges.js";
+import { Limit, Status } from "../parts/badges.js";
 import { Icon } from "../parts/icon.js";
 import { Age, Prose } from "../parts/text.js";
 import { html, useState } from "../preact.js";
@@ -8,12 +8,13 @@ import { link } from "../router.js";
 const GLANCE = 4;
 
 /** It keeps one height until it is opened, so the columns do not jump under the pointer. */
-export function NeedsYou({ project, needs }) {
+export function NeedsYou({ project, needs, lane }) {
   const [open, setOpen] = useState(false);
   const address = (card) => link.card(project.id, card.number);
+  const limit = html`<${Limit} lane=${{ ...lane, name: "review" }} label="Review" />`;
   if (!needs.count) {
     return html`<section class="needs calm" aria-label="Needs you">
-      <div class="needs-head"><${Icon} name="circle-check" />Nothing needs you</div>
+      <div class="needs-head"><${Icon} name="circle-check" />Nothing needs you${limit}</div>
     </section>`;
   }
   return html`<section class="needs" aria-label="Needs you">
@@ -28,6 +29,7 @@ export function NeedsYou({ project, needs }) {
           (card) => html`<a key=${card.id} href=${address(card)} title=${card.reason}><span class="number">#${card.number}</span>${card.name}</a>`,
         )}
       </div>`}
+      ${limit}
     </div>
     ${open &&
     html`<ul class="needs-list">

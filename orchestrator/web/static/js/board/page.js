@@ -42,7 +42,7 @@ export function BoardPage({ project, query }) {
   return html`<div class="board-page">
     <h1 class="unseen">The board of ${project.name}</h1>
     <div class="toolbar"><${Filters} project=${project} query=${query} archive />${create}</div>
-    ${board && html`<${Pauses} project=${board.project} /><${NeedsYou} project=${project} needs=${board.needs_you} />`}
+    ${board && html`<${Pauses} project=${board.project} /><${NeedsYou} project=${project} needs=${board.needs_you} lane=${board.project.lanes.review} />`}
     ${content}
     ${creating && html`<${Editor} project=${project} onClose=${() => setCreating(false)} />`}
   </div>`;

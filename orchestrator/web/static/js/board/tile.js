@@ -24,7 +24,7 @@ export class Tile extends Component {
     const spent = cost(card.usage);
     return html`<li ref=${(element) => (this.element = element)}>
       <a class="tile ${marked ? "marked" : ""} ${dragged ? "dragged" : ""}" href=${link.card(project.id, card.task_number)}
-        data-card=${card.id} draggable=${Boolean(source)} ...${source || {}}>
+        data-card=${card.id} title=${at ? "Open the card as it is now" : null} draggable=${Boolean(source)} ...${source || {}}>
         <div class="tile-head">
           <${Priority} priority=${card.priority} />
           <span class="number">#${card.task_number}</span>
@@ -50,7 +50,7 @@ export function Activity({ card: { status_line, activity, run } }) {
   if (!status_line && !activity) return null;
   const attempt = run?.attempt > 1 ? `, attempt ${run.attempt}` : "";
   return html`<p class="tile-line activity" title=${activity && words(activity) + attempt}>
-    <span class="pulse ${activity ?? ""}" role="img" aria-label=${activity ?? "status"}></span>
+    <span class="pulse ${activity ?? "working"}" role="img" aria-label=${activity ?? "status"}></span>
     <span>${status_line || words(activity) + attempt}</span>
   </p>`;
 }

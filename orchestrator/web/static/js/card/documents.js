@@ -1,14 +1,11 @@
 // The card's words: its description and conversation, and its spec.
-import { call } from "../api.js";
 import { actor, words } from "../format.js";
-import { submitOnControlEnter } from "../keys.js";
 import { useQuery } from "../live.js";
-import { attempt, useBusy } from "../parts/actions.js";
 import { Icon } from "../parts/icon.js";
 import { Empty, Pending } from "../parts/states.js";
 import { Age, Markdown, Prose } from "../parts/text.js";
 import { html } from "../preact.js";
-import { useDraft } from "../state.js";
+import { Note } from "./note.js";
 
 function useDocuments(card) {
   return useQuery("card_page.documents", { card: card.id }, { on: (event) => event.card_id === card.id });
@@ -26,7 +23,7 @@ export function Overview({ card }) {
     <section class="panel">
       <h2>Conversation</h2>
       <ol class="conversation">${card.conversation.map((entry) => html`<${Entry} entry=${entry} />`)}</ol>
-      <${Note} card=${card} />
+      ${!card.question && html`<${Note} card=${card} label="A note for the agent’s next run" verb="Add note" />`}
     </section>
   `;
 }
@@ -42,20 +39,6 @@ function Entry({ entry: { by, at, text, changes, stage, approved } }) {
       ${changes.map((change) => html`<p class="said"><${Prose} text=${change} /></p>`)}
     </div>
   </li>`;
-}
-
-function Note({ card }) {
-  const [text, setText] = useDraft(`note.${card.id}`, "");
-  const [busy, during] = useBusy();
-  const submit = (event) => {
-    event.preventDefault();
-    during(async () => (await attempt(() => call("editing.comment", { card: card.id, text }))) && setText(undefined));
-  };
-  const [label, verb] = card.question ? ["Your answer to the agent’s question", "Answer"] : ["A note for the agent’s next run", "Add note"];
-  return html`<form class="form" onSubmit=${submit} onKeyDown=${submitOnControlEnter}>
-    <textarea rows="2" required aria-label=${label} placeholder=${label} value=${text} onInput=${(event) => setText(event.target.value)} />
-    <div class="buttons"><button class="button ${card.question ? "primary" : ""}" aria-busy=${busy}>${verb}</button></div>
-  </form>`;
 }
 
 export function Spec({ card }) {

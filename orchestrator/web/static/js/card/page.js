@@ -59,6 +59,10 @@ function Card({ project, card, tab }) {
     replace(address(name));
   };
   useKeys({ e: () => setEditing(true), ...Object.fromEntries(Object.keys(TABS).map((name, index) => [index + 1, open(name)])) });
+  const beginReview = () => {
+    replace(address(firstTab(card)));
+    document.querySelector(".review textarea")?.focus();
+  };
   const View = TABS[current][1];
   const others = card.actions.filter((action) => JSON.stringify(action.calls) !== JSON.stringify(card.why.action?.calls));
   return html`
@@ -72,7 +76,7 @@ function Card({ project, card, tab }) {
     </div>
     <div class="card-body">
       <div class="card-main">
-        <${Why} card=${card} />
+        <${Why} card=${card} onReview=${beginReview} />
         <nav class="tabs underlined" aria-label="Parts of the card">
           ${Object.entries(TABS).map(
             ([name, [label]]) => html`<a href=${address(name)} onClick=${open(name)} aria-current=${name === current ? "page" : null}>${label}</a>`,

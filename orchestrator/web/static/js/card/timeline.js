@@ -34,7 +34,7 @@ function Attempt({ attempt, longest }) {
     <summary>
       <${Icon} name="chevron-right" />
       <span class="attempt-name">
-        <strong>${words(attempt.stage)}, attempt ${attempt.attempt}</strong>
+        <strong>${attempt.stage ? `${words(attempt.stage)}, attempt ${attempt.attempt}` : "Waiting"}</strong>
         <span class="hint">${[attempt.agent, attempt.outcome?.replaceAll("_", " ")].filter(Boolean).join(" · ")}</span>
       </span>
       <span class="time-bar" role="img" aria-label=${attempt.spans.map(described).join(", ")}>

@@ -7,6 +7,7 @@ import { Icon } from "../parts/icon.js";
 import { Age, Prose } from "../parts/text.js";
 import { html } from "../preact.js";
 import { link } from "../router.js";
+import { Note } from "./note.js";
 
 const SHOWN = 6;
 
@@ -17,28 +18,29 @@ function lookOf({ status, why }) {
   return why.cause ? ["", "hourglass"] : ["busy", "play"];
 }
 
-export function Why({ card }) {
+export function Why({ card, onReview }) {
   const { why } = card;
   const [tone, icon] = lookOf(card);
-  // At its own gate, the review panel is the next step.
-  const reviewedHere = why.action?.opens === card.id;
-  const about = why.chain.length ? `For #${why.chain.at(-1).number}: ` : "";
+  const asks = why.cause === "question";
   return html`<section class="notice why ${tone}" aria-label="Why it is here">
     <${Icon} name=${icon} />
     <div>
       <p class="why-reason">
-        <${Prose} text=${why.reason} />
+        <${Prose} text=${asks ? "Its agent has a question" : why.reason} />
         <span class="why-since"><${Age} since=${why.since} />${card.status === "done" && " ago"}${why.place && ` · place ${count(why.place)} in its queue`}</span>
       </p>
       <${Activity} card=${card} />
       <${Others} card=${card} title="It waits for" others=${why.chain} total=${why.chain.length} />
       <${Others} card=${card} title="Held by" others=${why.holders} total=${why.holder_count} />
-      ${why.cause && why.advice && !reviewedHere && html`<p class="hint"><${Prose} text=${about + why.advice} /></p>`}
-      ${why.action
-        ? !reviewedHere && html`<div><${ActionButton} action=${why.action} primary /></div>`
-        : why.next_step && why.cause !== "question" && html`<${Command} text=${why.next_step} />`}
       ${card.notices?.map((notice) => html`<p class="hint"><${Prose} text=${notice} /></p>`)}
+      ${asks
+        ? html`<p class="question">${card.question}</p><${Note} card=${card} label="Your answer" verb="Answer" primary />`
+        : why.advice && html`<p class="hint"><${Prose} text=${why.advice} /></p>`}
+      ${!asks && !why.action && why.next_step && html`<${Command} text=${why.next_step} />`}
     </div>
+    ${why.action?.opens === card.id
+      ? html`<button class="button" onClick=${onReview}>${why.action.label}</button>`
+      : why.action && html`<${ActionButton} action=${why.action} primary />`}
   </section>`;
 }
 

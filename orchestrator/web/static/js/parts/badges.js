@@ -37,3 +37,9 @@ export function Labels({ labels, most = Infinity }) {
   return html`${labels.slice(0, most).map((label) => html`<span class="chip" title=${label}>${label}</span>`)}
   ${labels.length > most && html`<span class="chip" title=${labels.slice(most).join(", ")}>+${labels.length - most}</span>`}`;
 }
+
+export function Limit({ lane, label }) {
+  if (!lane?.limit) return null;
+  const title = `${lane.count} of the ${lane.limit} slots of the ${lane.name} lane are taken`;
+  return html`<span class="limit ${lane.count >= lane.limit ? "full" : ""}" title=${title}>${label} ${lane.count}/${lane.limit}</span>`;
+}
