@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from events.errors import HelixError
 from orchestrator.api.paths import OPERATIONS, PREFIX
+from orchestrator.cli.patience import patient
 from orchestrator.cli.transport import ServiceLost, connected, post, service_url
 from orchestrator.domain.bounds import ATTACHMENT_BYTES
 from orchestrator.home import Home
@@ -28,6 +29,7 @@ def call_for_json(operation: str, **arguments: Any) -> bytes:
     return send(Home.from_environment(), operation, arguments, indent=True)
 
 
+@patient
 def keep_calling(operation: str, **arguments: Any) -> Any:
     """For a read that follows the log, and so should outlast a restart of the service on this machine."""
     while not service_url():

@@ -85,6 +85,8 @@ def accepted(status: int, answer: bytes) -> bytes:
         return answer
     if answer.startswith(b"{"):
         refusal = json.loads(answer)
-        raise HelixError(refusal["error"], refusal["hint"])
+        error = HelixError(refusal["error"], refusal["hint"])
+        error.http_status = status
+        raise error
     message, _, hint = answer.decode().strip().partition("\nhint: ")
     raise HelixError(f"API returned {status}: {message}", hint or None)
