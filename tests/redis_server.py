@@ -1,5 +1,6 @@
 """A real Redis of a test's own, on a unix socket, with nothing kept across a restart."""
 
+import secrets
 import shutil
 import subprocess
 import tempfile
@@ -11,15 +12,20 @@ from tests.harness import eventually
 
 
 class RedisServer:
-    def __init__(self, folder):
+    def __init__(self, folder, address=None):
+        """`address` is one in a network namespace of the test's own, where any port is free."""
         self.folder, self.url = folder, f"unix://{folder}/redis.sock"
+        self._listen = ["--port", "0", "--unixsocket", f"{folder}/redis.sock"]
+        if address:
+            password = secrets.token_hex(12)
+            self.url, self._listen = f"redis://:{password}@{address}", ["--bind", address, "--requirepass", password]
         self.process = None
 
     def start(self):
         program = shutil.which("redis-server")
         assert program, "these tests need redis-server on the PATH"
         self.process = subprocess.Popen(
-            [program, "--port", "0", "--unixsocket", f"{self.folder}/redis.sock", "--save", ""],
+            [program, *self._listen, "--save", ""],
             cwd=self.folder,
             stdout=subprocess.DEVNULL,
         )
@@ -43,10 +49,10 @@ class RedisServer:
 
 
 @contextmanager
-def running_redis():
+def running_redis(address=None):
     # pytest's own folders can be too deep for a socket's path.
     with tempfile.TemporaryDirectory(prefix="redis-") as folder:
-        server = RedisServer(folder)
+        server = RedisServer(folder, address)
         try:
             server.start()
             yield server

@@ -1,4 +1,4 @@
-"""The programs that the CLI starts: `python -m workers serve`, `doctor` and `dry-run`."""
+"""The programs that the CLI starts: `python -m workers serve`, `worker`, `doctor` and `dry-run`."""
 
 import sys
 
@@ -11,6 +11,10 @@ def main(program: str, *arguments: str) -> None:
             from workers.service import serve
 
             serve(temporary=arguments == ("temporary",))
+        elif program == "worker":
+            from workers.fleet.worker import work
+
+            work(*arguments)
         elif program == "dry-run":
             from workers.dry_run import dry_run
 

@@ -1,9 +1,12 @@
-"""Ends a service's agents when the service dies, so that none spends money with nobody watching."""
+"""Ends a host's agents when it dies or its lease runs out, so that none spends money with nobody watching."""
 
+import math
+import os
+import select
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import psutil
@@ -16,6 +19,12 @@ SERVICE_MARKER = "HELIX_SERVICE_ID"
 GIT_MARKER = "HELIX_GIT"
 GIT_WAIT_SECONDS = 30
 GRACE_SECONDS = 1.5
+LOOK_SECONDS = 0.25
+
+
+def elapsed() -> float:
+    """Seconds on a clock that all of a machine's processes share, and that runs on while it sleeps."""
+    return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
 
 
 def end_leftovers(home_id: str) -> int:
@@ -37,31 +46,50 @@ def _git_is_at_work(home_id: str) -> bool:
 
 
 @contextmanager
-def guarded(home_id: str) -> Iterator[None]:
-    """A shell waits on a pipe that only our death closes. It is marked too, so the next service ends it."""
-    command = [
-        "/bin/sh",
-        "-c",
-        'read -r _; exec "$@"',
-        "helix-guardian",
-        sys.executable,
-        "-P",
-        "-m",
-        __name__,
-        home_id,
-    ]
-    with subprocess.Popen(
-        command,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    ) as guardian:
-        try:
-            yield
-        finally:
+def guarded(home_id: str, *, timed: bool = False) -> Iterator[Callable[[float], None]]:
+    """It waits on a pipe that only our death closes. It is marked too, so the next service ends it.
+
+    A `timed` one is told each new deadline, and acts when one passes, even if we are frozen. For the rest
+    a shell does the waiting, which takes less memory.
+    """
+    command = [sys.executable, "-P", "-m", __name__, home_id]
+    if not timed:
+        command = ["/bin/sh", "-c", 'read -r _; exec "$@"', "helix-guardian", *command]
+
+    def start() -> subprocess.Popen[bytes]:
+        quiet = subprocess.DEVNULL
+        return subprocess.Popen(
+            command, bufsize=0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+        )
+
+    guardian = start()
+
+    def extend(deadline: float) -> None:
+        nonlocal guardian
+        if guardian.poll() is not None:
+            guardian = start()
+        assert guardian.stdin
+        with suppress(BrokenPipeError):
+            guardian.stdin.write(f"{deadline}\n".encode())
+
+    try:
+        yield extend
+    finally:
+        with guardian:
             guardian.kill()
 
 
+def _guard(home_id: str) -> None:
+    deadline = math.inf
+    while True:
+        if select.select([0], [], [], LOOK_SECONDS)[0]:
+            if not (told := os.read(0, 1 << 16)):
+                break
+            deadline = float(told.split()[-1])
+        elif elapsed() > deadline:
+            end_marked(SERVICE_MARKER, home_id, GRACE_SECONDS)
+    end_marked(SERVICE_MARKER, home_id, GRACE_SECONDS)
+
+
 if __name__ == "__main__":
-    end_marked(SERVICE_MARKER, sys.argv[1], GRACE_SECONDS)
+    _guard(sys.argv[1])

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from events.errors import HelixError
@@ -14,7 +14,9 @@ GLANCE_SECONDS = 0.3
 
 
 @contextmanager
-def owning(home: Home, database: Path, give_up: Callable[[], bool], *, temporary: bool) -> Iterator[None]:
+def owning(
+    home: Home, database: Path | None, give_up: Callable[[], bool], *, temporary: bool
+) -> Iterator[None]:
     """`helix serve` first takes a lock of its own, which tells a temporary service to leave."""
     running = HelixError(
         f"a service is already running for {home.root}", "stop it, or set another HELIX_HOME"
@@ -28,12 +30,19 @@ def owning(home: Home, database: Path, give_up: Callable[[], bool], *, temporary
         # Commands that began while no service was up hold these shared, so we wait for them.
         for name in (TURNSTILE, "home"):
             stack.enter_context(_once_free(home, name, give_up, COMMAND_WAIT_SECONDS, busy))
-        # Two homes may name one database, and each service would then take the other's runs for dead.
-        if not stack.enter_context(file_lock(Path(f"{database.resolve()}.lock"), exclusive=True)):
+        # Two homes may name one file, and each service would then take the other's runs for dead.
+        if database and not stack.enter_context(
+            file_lock(Path(f"{database.resolve()}.lock"), exclusive=True)
+        ):
             raise HelixError(
                 f"a service is already running for {database}", "stop it, or set another HELIX_DATABASE_URL"
             )
         yield
+
+
+def owning_as_worker(home: Home, give_up: Callable[[], bool]) -> AbstractContextManager[None]:
+    running = HelixError(f'worker "{home.root.name}" is already running here', "give this one another --name")
+    return _once_free(home, "home", give_up, GLANCE_SECONDS, running)
 
 
 @contextmanager

@@ -80,11 +80,8 @@ class Pool:
         self._closed = False
         self.error: str | None = None
         """Why Redis cannot be used at present."""
-        client = self._connect()
-        self._agents, self._landings = (
-            Queue(f"helix:{namespace}:{name}", client, serializer=JSONSerializer)
-            for name in ("agents", "landings")
-        )
+        self._client = self._connect()
+        self._agents, self._landings = self._queue(namespace, "agents"), self._queue(namespace, "landings")
 
     def start(self) -> None:
         """Landings have workers of their own, and so never wait behind agents."""
@@ -97,12 +94,16 @@ class Pool:
     def close(self) -> None:
         self._closed = True
 
-    def enqueue(self, card_id: str, run_id: str, stage: Stage) -> None:
-        """While Redis is away this does nothing: the `requeue` chore sends the job when it is back."""
+    def enqueue(self, card_id: str, run_id: str, stage: Stage, namespace: str = "") -> None:
+        """While Redis is away this does nothing: the `requeue` chore sends the job when it is back.
+
+        `namespace` is that of another host's pool.
+        """
         if self.error:
             return
+        own = self._landings if stage is Stage.LAND else self._agents
         with self._noting_errors():
-            (self._landings if stage is Stage.LAND else self._agents).enqueue_call(
+            (self._queue(namespace, "agents") if namespace else own).enqueue_call(
                 "workers.jobs.job.perform",
                 args=(card_id, run_id),
                 job_id=run_id,
@@ -120,6 +121,9 @@ class Pool:
             self.error = None
             return found
         return set()
+
+    def _queue(self, namespace: str, name: str) -> Queue:
+        return Queue(f"helix:{namespace}:{name}", self._client, serializer=JSONSerializer)
 
     @contextlib.contextmanager
     def _noting_errors(self) -> Iterator[None]:

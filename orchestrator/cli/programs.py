@@ -20,12 +20,30 @@ def _become(*arguments: str) -> NoReturn:
 
 @click.command()
 @click.option("--port", type=click.IntRange(0, 65535), help="Loopback port for /healthz.  [default: 8080]")
-@click.option("--workers", type=click.IntRange(1, 1024), help="Agents that may run at once.  [default: 8]")
+@click.option(
+    "--workers", type=click.IntRange(0, 1024), help="Agents that may run here at once.  [default: 8]"
+)
 def serve(port: int | None, workers: int | None) -> None:
     """Run the service, which pulls cards and lands their work."""
     given = {"HELIX_PORT": port, "HELIX_WORKERS": workers}
     os.environ.update({name: str(value) for name, value in given.items() if value is not None})
     _become("serve")
+
+
+@click.command()
+@click.option(
+    "--workers", type=click.IntRange(1, 1024), help="Agents that may run here at once.  [default: 8]"
+)
+@click.option("--name", default="", help="As `helix workers` lists it.  [default: from the machine's name]")
+@click.option("-p", "--project", "projects", multiple=True, help="Serve only this project. Repeatable.")
+def worker(workers: int | None, name: str, projects: tuple[str, ...]) -> None:
+    """Run agents on this host, for a service elsewhere.
+
+    It needs the service's HELIX_DATABASE_URL (PostgreSQL) and HELIX_REDIS_URL, and no shared disk.
+    """
+    if workers is not None:
+        os.environ["HELIX_WORKERS"] = str(workers)
+    _become("worker", name, *projects)
 
 
 @click.command()

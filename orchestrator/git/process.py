@@ -89,7 +89,7 @@ class Git:
     def __call__(
         self,
         *arguments: str,
-        feed: bytes | None = None,
+        feed: bytes | Path | None = None,
         accept: Collection[int] = (0,),
         settings: Iterable[str] = (),
         variables: Mapping[str, str] | None = None,
@@ -136,16 +136,18 @@ def _environment() -> dict[str, str]:
 def _run(
     command: list[str],
     environment: dict[str, str],
-    feed: bytes | None,
+    feed: bytes | Path | None,
     into: IO[bytes] | None,
     seconds: float,
 ) -> Output:
     # Files rather than pipes: if we are killed, git meets neither half an input nor SIGPIPE,
     # and a daemon that it leaves behind cannot keep us waiting.
     with ExitStack() as stack:
-        stdin, stdout, stderr = (stack.enter_context(_buffer()) for _ in range(3))
-        stdin.write(feed or b"")
-        stdin.seek(0)
+        stdout, stderr = (stack.enter_context(_buffer()) for _ in range(2))
+        stdin = stack.enter_context(feed.open("rb") if isinstance(feed, Path) else _buffer())
+        if isinstance(feed, bytes):
+            stdin.write(feed)
+            stdin.seek(0)
         process = subprocess.Popen(
             command,
             stdin=stdin,

@@ -42,6 +42,11 @@ def branches(repository: Repository) -> dict[str, str]:
     return dict(line.partition(" ")[::2] for line in listing.text.split("\n") if line)
 
 
+def refs_under(repository: Repository, *prefixes: str) -> dict[str, str]:
+    listing = repository.git("for-each-ref", "--format=%(refname) %(objectname)", *prefixes).text
+    return dict(line.partition(" ")[::2] for line in listing.splitlines())
+
+
 def free_branch(wish: str, taken: Collection[str]) -> str:
     """Refs are files, so `a` blocks `a/b` and the reverse, and on macOS so does `A`."""
     branch_ref(wish)

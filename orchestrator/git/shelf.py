@@ -1,4 +1,4 @@
-"""A worktree put away as a commit, and brought back: for an archived card, and for an export."""
+"""A worktree put away as a commit, and brought back: for an archived card, an export or another host."""
 
 import json
 
@@ -34,29 +34,46 @@ def reopen(tree: Worktree, base: str, work: Unlanded) -> None:
         tree.site.save(record)
 
 
-def shelve(tree: Worktree) -> None:
+def packed_up(tree: Worktree) -> str | None:
+    """One commit that holds all that `unpack` needs."""
+    if not (work := unlanded_in(tree)):
+        return None
+    repository = tree.repository
+    # The standard library's JSON, since msgspec's cannot carry file names that are not UTF-8.
+    message = f"Put a card's worktree away\n\n{json.dumps(msgspec.to_builtins(work))}\n"
+    return make_commit(repository, repository.tree_of(work.commit), (work.commit,), message)
+
+
+def unpack(tree: Worktree, base: str, commit: str) -> None:
+    note = tree.repository.git("cat-file", "commit", commit).text.rpartition("\n")[2]
+    reopen(tree, base, msgspec.convert(json.loads(note), Unlanded))
+
+
+def shelve(tree: Worktree) -> str | None:
     """Before the worktree is removed. The ref's name is fixed, so no crash can lose track of it."""
-    if work := unlanded_in(tree):
-        repository = tree.repository
-        # The standard library's JSON, since msgspec's cannot carry file names that are not UTF-8.
-        message = f"Put an archived card's worktree away\n\n{json.dumps(msgspec.to_builtins(work))}\n"
-        commit = make_commit(repository, repository.tree_of(work.commit), (work.commit,), message)
-        refs.set_ref(repository, _shelf(tree), commit)
+    if commit := packed_up(tree):
+        refs.set_ref(tree.repository, shelf_of(tree), commit)
+    return commit
 
 
-def unshelve(tree: Worktree, base: str) -> None:
-    (commit,) = tree.repository.resolve(_shelf(tree))
+def put_away(tree: Worktree) -> None:
+    commit = shelve(tree)
+    tree.remove(tree.kept_prefix, commit and f"{commit}^")
+
+
+def unshelve(tree: Worktree, base: str) -> bool:
+    (commit,) = tree.repository.resolve(shelf_of(tree))
     if commit:
-        note = tree.repository.git("cat-file", "commit", commit).text.rpartition("\n")[2]
-        reopen(tree, base, msgspec.convert(json.loads(note), Unlanded))
-        refs.delete_ref(tree.repository, _shelf(tree), commit)
+        unpack(tree, base, commit)
+        refs.delete_ref(tree.repository, shelf_of(tree), commit)
+    return commit is not None
 
 
 def empty_shelf(tree: Worktree) -> None:
     """Its work is still under the ref that the worktree's removal made."""
-    if commit := tree.repository.resolve(_shelf(tree))[0]:
-        refs.delete_ref(tree.repository, _shelf(tree), commit)
+    if commit := tree.repository.resolve(shelf_of(tree))[0]:
+        refs.delete_ref(tree.repository, shelf_of(tree), commit)
 
 
-def _shelf(tree: Worktree) -> str:
+def shelf_of(tree: Worktree) -> str:
     return f"{tree.kept_prefix}/shelf"

@@ -9,11 +9,17 @@ from events.errors import HelixError
 from orchestrator.forges.interface import Forge, ForgeError
 from orchestrator.git import disk
 from orchestrator.git.places import Place
-from orchestrator.git.process import Git, GitError, Output
+from orchestrator.git.process import TIME_LIMIT_SECONDS, Git, GitError, Output
 from orchestrator.git.repository import branch_ref
 
 SEEN = "refs/helix/remote"
+PROBE_SECONDS = 20
 _GIVE_UP_ON_A_STALL = ("http.lowSpeedLimit=1", "http.lowSpeedTime=60")
+_UNASKED = {
+    "Permission denied (": "Helix asks for no passphrase: load a key that the remote accepts with `ssh-add`",
+    "Host key verification failed": "connect once with `ssh`, or check the host's entry in known_hosts",
+    "terminal prompts disabled": "Helix asks for no password: set the forge's token or a credential helper",
+}
 
 
 class RemoteError(HelixError):
@@ -46,6 +52,11 @@ def clone(place: Place) -> None:
         except OSError:
             if not path.exists():
                 raise
+
+
+def probe(place: Place) -> None:
+    """Raises if this host cannot read the remote. It needs no clone."""
+    _reach(place, Git(Path("/")), "ls-remote", "--", place.remote, "HEAD", seconds=PROBE_SECONDS)
 
 
 def branches(place: Place, *names: str) -> dict[str, str]:
@@ -82,7 +93,7 @@ def push(place: Place, commit: str, branch: str) -> None:
     )
 
 
-def _reach(place: Place, git: Git, *arguments: str) -> Output:
+def _reach(place: Place, git: Git, *arguments: str, seconds: float = TIME_LIMIT_SECONDS) -> Output:
     variables, hint = {}, None
     try:
         if place.remote.startswith("http") and (forge := forge_of(place)):
@@ -91,6 +102,9 @@ def _reach(place: Place, git: Git, *arguments: str) -> Output:
         # Git may have credentials of its own, or need none.
         hint = error.hint
     try:
-        return git(*arguments, variables=variables, settings=_GIVE_UP_ON_A_STALL)
+        return git(*arguments, variables=variables, settings=_GIVE_UP_ON_A_STALL, seconds=seconds)
     except GitError as error:
-        raise RemoteError(f"{place.remote}: {' '.join(error.message.split())}", hint) from error
+        hint = hint or next((advice for words, advice in _UNASKED.items() if words in error.message), None)
+        # What git adds there would push the hint out of a card's one-line reason.
+        complaint = error.message.partition("fatal: Could not read from remote repository")[0]
+        raise RemoteError(f"{place.remote}: {' '.join(complaint.split())}", hint) from error

@@ -8,15 +8,18 @@ from orchestrator.domain import batches, runs, scheduler
 from orchestrator.domain.card import Card
 from orchestrator.domain.decision import SERVICE
 from orchestrator.domain.project import Project
+from orchestrator.domain.room import HERE
 from orchestrator.operations.engine import Engine, Transaction
 from orchestrator.projections import queries
 
 
-def claim(engine: Engine, card_id: str, run_id: str, worker: str) -> tuple[Card, Project] | None:
+def claim(
+    engine: Engine, card_id: str, run_id: str, worker: str, host: str = HERE
+) -> tuple[Card, Project] | None:
     """None for a duplicate job, or for a run that was called off."""
     with engine.write(pull=False) as transaction:
         card = transaction.board.card(card_id)
-        if not card.run or not (events := runs.claim(card, run_id, worker)):
+        if not card.run or card.run.host != host or not (events := runs.claim(card, run_id, worker)):
             return None
         transaction.record(card, events, SERVICE, card.run.position)
         return card, transaction.board.project(card.project_id)
@@ -66,6 +69,14 @@ def finish(engine: Engine, card_id: str, ending: runs.Ending) -> None:
         run = card.run
         actor = f"agent:{run.agent}" if run and run.agent and ending.result else SERVICE
         runs.end_run(transaction, card, ending, actor, engine.settings.backoff_ms)
+
+
+def give_up(engine: Engine, seen: Card, ending: runs.Ending) -> None:
+    """Ends another host's run, unless that host has claimed or ended it since the card was `seen`."""
+    with engine.write() as transaction:
+        card = transaction.board.card(seen.id)
+        if card.run and seen.run and card.run.worker == seen.run.worker:
+            runs.end_run(transaction, card, ending, SERVICE, engine.settings.backoff_ms)
 
 
 def change_card(engine: Engine, card_id: str, rule: Callable[[Card], Sequence[Event]]) -> None:

@@ -1,5 +1,6 @@
-"""Enqueues again, from the log, every dispatched run whose job is gone."""
+"""Enqueues again, from the log, every run of this host whose job is gone."""
 
+from orchestrator.domain.room import HERE
 from orchestrator.operations.engine import Engine
 from orchestrator.projections import queries
 from workers.leases import Leases
@@ -9,14 +10,16 @@ EVERY_SECONDS = 1
 
 
 class Requeue:
-    def __init__(self, engine: Engine, pool: Pool, leases: Leases) -> None:
-        self._engine, self._pool, self._leases = engine, pool, leases
+    def __init__(self, engine: Engine, pool: Pool, leases: Leases, host: str = HERE) -> None:
+        self._engine, self._pool, self._leases, self._host = engine, pool, leases, host
         self._seen: set[str] | None = None
 
     def __call__(self) -> float:
         with self._engine.read() as board:
             runs = [
-                (card.id, card.run) for card in queries.with_runs(board) if card.run and not card.run.worker
+                (card.id, card.run)
+                for card in queries.with_runs(board, self._host)
+                if card.run and not card.run.worker
             ]
         lost = bool(self._pool.error)
         waiting = self._pool.waiting() if runs or lost or self._seen is None else set()

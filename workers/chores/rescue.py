@@ -1,10 +1,12 @@
-"""Ends, in the log, every run whose worker is gone. That costs the card no attempt."""
+"""Ends, in the log, every run of this host whose worker is gone. That costs the card no attempt."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import psutil
 import structlog
+from msgspec.structs import replace
 
 from events import log
 from events.cards import AgentLaunched, RunEnded
@@ -12,14 +14,12 @@ from events.errors import HelixError
 from events.values import Outcome, Stage
 from orchestrator.domain.runs import Ending
 from orchestrator.git.side_by_side import remove_scratch_trees
-from orchestrator.operations import runs
-from orchestrator.operations.engine import Engine
 from orchestrator.projections import queries
 from workers.agents.launch import salvage, tidy_worktree
 from workers.guardian import GRACE_SECONDS
 from workers.jobs.context import Job
 from workers.jobs.landing import already_landed
-from workers.leases import Leases
+from workers.jobs.station import Station
 from workers.processes.environment import RUN_MARKER
 from workers.processes.tree import end_marked
 
@@ -31,10 +31,13 @@ CLOCK_SLACK_MS = 2000
 logger = structlog.get_logger()
 
 
-def rescue(engine: Engine, leases: Leases) -> float:
+def rescue(station: Station) -> float:
+    engine, leases = station.engine, station.leases
     with engine.read() as board:
         claimed = [
-            (card.id, card.run.id) for card in queries.with_runs(board) if card.run and card.run.worker
+            (card.id, card.run.id)
+            for card in queries.with_runs(board, station.name)
+            if card.run and card.run.worker
         ]
     for card_id, run_id in claimed:
         with leases.hold(run_id) as stop:
@@ -46,11 +49,10 @@ def rescue(engine: Engine, leases: Leases) -> float:
                 card = board.card(card_id)
                 project = board.project(card.project_id)
             if card.run and card.run.id == run_id:
-                job = Job(engine, card, project, card.run, stop)
-                _end_agent(job)
-                _remove_verify_tree(job)
-                runs.finish(engine, card_id, _what_became_of(job))
-                job.remove_scratch()
+                with station.hosting(card, project, stop) as job:
+                    _end_agent(job)
+                    _remove_verify_tree(job)
+                    station.record(job, _what_became_of(job))
     return EVERY_SECONDS
 
 
@@ -75,26 +77,36 @@ def _remove_verify_tree(job: Job) -> None:
 
 
 def _what_became_of(job: Job) -> Ending:
-    run = job.run
-    lost = Ending(RunEnded(run.id, Outcome.INTERRUPTED, LOST))
-    try:
-        if run.stage is Stage.LAND:
+    lost = Ending(RunEnded(job.run.id, Outcome.INTERRUPTED, LOST))
+    with _despite_faults(job):
+        if job.run.stage is Stage.LAND:
             return already_landed(job) or lost
-        agent = job.config.agent(run.agent)
-        if agent is None or not job.log.exists():
-            return lost
-        for place in job.places:
+        for place in job.places if job.log.exists() else ():
             tidy_worktree(place.under(job.worktrees_root))
-        report = salvage(agent, job.folder, job.card.conversation_of(run.agent), job.environment)
-        last_alive = job.engine.home.last_alive(job.card.id, run.id)
+    return spending_of(job, lost)
+
+
+def spending_of(job: Job, lost: Ending) -> Ending:
+    """Adds what the run's transcript shows that it spent."""
+    run, agent = job.run, job.config.agent(job.run.agent)
+    with _despite_faults(job):
+        if agent and run.stage is not Stage.LAND and job.log.exists():
+            report = salvage(agent, job.folder, job.card.conversation_of(run.agent), job.environment)
+            last_alive = job.engine.home.last_alive(job.card.id, run.id)
+            agent_ms = max(last_alive - (run.launched_at or last_alive), 0)
+            return Ending(
+                replace(lost.ended, agent_ms=agent_ms, usage=report.usage, conversation=report.conversation)
+            )
+    return lost
+
+
+@contextmanager
+def _despite_faults(job: Job) -> Iterator[None]:
+    try:
+        yield
     except (HelixError, OSError):
         # The next run meets the same fault, and reports it.
-        return lost
+        pass
     except Exception:
         # Raising would leave this run, and every one after it, unrescued for good.
-        logger.exception("could not read what a lost run left", card_id=job.card.id, run_id=run.id)
-        return lost
-    agent_ms = max(last_alive - (run.launched_at or last_alive), 0)
-    return Ending(
-        RunEnded(run.id, Outcome.INTERRUPTED, LOST, None, agent_ms, report.usage, report.conversation)
-    )
+        logger.exception("could not read what a lost run left", card_id=job.card.id, run_id=job.run.id)

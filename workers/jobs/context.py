@@ -121,7 +121,9 @@ class Job:
         except (CannotConfine, CannotCopy) as error:
             reason = f"{error.message}. {(error.hint or '').rstrip('.')}, then run `helix resume`"
             self.say(reason)
-            runs.change_project(self.engine, self.project.id, lambda project: pause_project(project, reason))
+            confinement = self.confinement if isinstance(error, CannotConfine) else None
+            agent = confinement.agent.name if confinement else ""
+            runs.change_project(self.engine, self.project.id, lambda now: pause_project(now, reason, agent))
             raise Paused(reason) from error
 
     @property

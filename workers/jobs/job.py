@@ -2,13 +2,13 @@
 
 import errno
 import shutil
-import time
 from collections.abc import Callable
 from contextlib import suppress
 
 import structlog
 from msgspec.structs import replace
 
+from events.cards import CardLanded
 from events.config import Delivery
 from events.database import StoreError
 from events.errors import HelixError
@@ -17,18 +17,16 @@ from orchestrator.domain.pauses import pause_project
 from orchestrator.domain.runs import Ending
 from orchestrator.domain.waits import first_line
 from orchestrator.forges.interface import ForgeError
-from orchestrator.git import remotes
 from orchestrator.git.wire import RemoteError
 from orchestrator.operations import runs
-from orchestrator.operations.engine import Engine
 from workers.jobs.context import Job, Paused, Stopped
 from workers.jobs.landing import land
 from workers.jobs.proposing import bring_in_pushed_commits, propose
 from workers.jobs.stages import agent_job_for
-from workers.leases import Leases
+from workers.jobs.station import Station
 from workers.prompts.render import BrokenTemplate
 
-STORE_RETRY_SECONDS = 1
+LAPSED = "Its host was out of touch with the database for too long"
 MACHINE_RETRY_MS = 10_000
 LOW_DISK_BYTES = 1 << 20
 _MACHINE_ERRORS = {
@@ -44,28 +42,26 @@ _MACHINE_ERRORS = {
 logger = structlog.get_logger()
 
 
-def perform(engine: Engine, leases: Leases, card_id: str, run_id: str, worker: str) -> None:
+def perform(station: Station, card_id: str, run_id: str, worker: str) -> None:
+    leases = station.leases
     # The lease comes before the claim, so a claimed run with no lease is always a dead one.
     with structlog.contextvars.bound_contextvars(card_id=card_id, run_id=run_id), leases.hold(run_id) as stop:
         try:
-            claimed = stop and runs.claim(engine, card_id, run_id, worker)
+            claimed = stop and runs.claim(station.engine, card_id, run_id, worker, station.name)
         except StoreError as error:
             logger.error("could not claim a run; it will be enqueued again", error=error.message)
             return
         if not stop or not claimed:
             return
-        card, project = claimed
-        assert card.run
-        job = Job(engine, card, project, card.run, stop)
-        agent_run = None if job.run.stage is Stage.LAND else agent_job_for(job)
-        ending = _attempt(job, agent_run.perform if agent_run else lambda: _land(job))
-        if agent_run:
-            ending = agent_run.with_spending(ending)
-        _record(job, leases, ending)
-        with suppress(OSError):
-            if agent_run and ending.result:
-                agent_run.after_success()
-        job.remove_scratch()
+        with station.hosting(*claimed, stop) as job:
+            agent_run = None if job.run.stage is Stage.LAND else agent_job_for(job)
+            ending = _attempt(station, job, agent_run.perform if agent_run else lambda: _land(job))
+            if agent_run:
+                ending = agent_run.with_spending(ending)
+            station.record(job, ending)
+            with suppress(OSError):
+                if agent_run and ending.result:
+                    agent_run.after_success()
 
 
 def _land(job: Job) -> Ending:
@@ -73,25 +69,21 @@ def _land(job: Job) -> Ending:
     return propose(job) if by_pull_request else land(job)
 
 
-def _catch_up(job: Job) -> None:
-    for place in job.places:
-        remotes.refresh(place)
-        if place.remote and place.start and not job.card.branch:
-            remotes.mirror(place, place.start)
-    if job.run.stage is Stage.IMPLEMENT and job.card.repair:
-        bring_in_pushed_commits(job)
-
-
-def _attempt(job: Job, work: Callable[[], Ending]) -> Ending:
+def _attempt(station: Station, job: Job, work: Callable[[], Ending]) -> Ending:
     try:
         job.folder.mkdir(parents=True, exist_ok=True)
-        _catch_up(job)
+        station.prepare(job)
+        if job.run.stage is Stage.IMPLEMENT and job.card.repair:
+            bring_in_pushed_commits(job)
         ending = work()
     except Paused as why:
         return job.ending(Outcome.INTERRUPTED, str(why))
     except Stopped:
         # If it was a person who stopped the card, the log knows, and records that instead.
-        return job.ending(Outcome.INTERRUPTED, "The service stopped during the run")
+        why_not = (
+            LAPSED if station.leases.has_lapsed(job.run.id) else f"{station.label} stopped during the run"
+        )
+        return job.ending(Outcome.INTERRUPTED, why_not)
     except BrokenTemplate as error:
         ending = _pause_for(job, f"{error.message}; {error.hint}, then run `helix resume`")
     except (RemoteError, ForgeError) as error:
@@ -104,6 +96,10 @@ def _attempt(job: Job, work: Callable[[], Ending]) -> Ending:
     except Exception as error:
         logger.exception("a run failed inside Helix")
         ending = job.ending(Outcome.FAILED, f"Helix itself failed: {error!r}")
+    # The guardian may have ended the agent, and then neither its failure nor its success is its own.
+    if station.leases.has_lapsed(job.run.id) and not isinstance(ending.result, CardLanded):
+        ending = job.ending(Outcome.INTERRUPTED, LAPSED)
+    ending = station.excuse(job, ending)
     if ending.ended.outcome in (Outcome.FAILED, Outcome.REFUSED) and _disk_is_full(job):
         ending = _not_its_fault(ending, "The disk is full. ")
     if ending.ended.outcome is not Outcome.SUCCEEDED or job.run.stage is Stage.LAND:
@@ -140,18 +136,3 @@ def _disk_is_full(job: Job) -> bool:
 def _not_its_fault(ending: Ending, why: str = "") -> Ending:
     ended = replace(ending.ended, outcome=Outcome.INTERRUPTED, detail=why + ending.ended.detail)
     return Ending(ended, wait_ms=MACHINE_RETRY_MS)
-
-
-def _record(job: Job, leases: Leases, ending: Ending) -> None:
-    """A finished run is paid for, so its result waits for a full disk or a locked database to clear."""
-    reported = False
-    while True:
-        try:
-            return runs.finish(job.engine, job.card.id, ending)
-        except StoreError as error:
-            if not reported:
-                logger.error("cannot record a run's result yet", error=error.message, hint=error.hint)
-            if leases.closed:
-                return None
-            reported = True
-            time.sleep(STORE_RETRY_SECONDS)
