@@ -2,11 +2,12 @@
 
 import http.client
 import json
+import subprocess
 from contextlib import closing
 
 import pytest
 
-from tests.harness import Site, quick
+from tests.harness import HELIX, Site, eventually, quick
 from tests.postgres_server import running_postgres
 
 pytestmark = pytest.mark.outside
@@ -46,6 +47,29 @@ def test_a_home_moves_to_postgresql_and_carries_on_through_a_restart(tmp_path):
             doctor = new.run("doctor")
             assert f"127.0.0.1:{server.port}" in doctor.stdout
             assert server.password not in doctor.stdout + doctor.stderr + new.service_log.read_text()
+
+
+def test_an_autopilot_run_outlasts_an_outage_of_the_database(tmp_path):
+    with running_postgres() as server, closing(Site(tmp_path.resolve(), server.new_database())) as site:
+        site.apply(auto_start_backlog_tasks=False)
+        site.helix("triage", "a")
+        site.hold("a", "implement")
+        said = tmp_path / "said"
+        with said.open("w") as file:
+            command = [HELIX, "run", "--max-cycles", "1"]
+            run = subprocess.Popen(command, cwd=site.repo, env=site.environment, stdout=file, stderr=file)
+        try:
+            eventually(lambda: site.journal("a", "implement"))
+            server.kill()
+            site.release("a")
+            eventually(lambda: "trying again" in said.read_text())
+            server.start()
+            assert run.wait(90) == 0, said.read_text()
+        finally:
+            run.terminate()
+            run.wait()
+        assert site.landed() == [site.card("a")["id"]]
+        assert site.attempts("a", "implement") == [1]
 
 
 def event_stream(site, key, after):
