@@ -199,6 +199,8 @@ class ProjectConfig(Value, frozen=True):
         for vendor, runtime in VENDORS.items():
             if agent and agent.runtime not in (runtime, Runtime.COMMAND):
                 other = self.agent(vendor)
-                if other and (other in self.agents or vendor in installed):
+                # A project that was made with no file has codex, whether or not the machine does.
+                declared = other in self.agents and agent in self.agents
+                if other and (declared or vendor in installed):
                     return other.name
         return ""
