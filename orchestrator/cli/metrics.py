@@ -39,9 +39,11 @@ def metrics(project: str | None, since: dict[str, int] | None, graph: bool, as_j
 def _flow(flow: Json) -> Iterator[str]:
     lead, throughput, cost = flow["lead_time"], flow["throughput"], flow["cost"]
     seconds = (datetime.fromisoformat(flow["to"]) - datetime.fromisoformat(flow["from"])).total_seconds()
-    width = 19 if throughput["step_seconds"] < 60 else 16
+    step_seconds = throughput["step_seconds"]
+    clock_width = 19 if step_seconds < 60 else 16
+    step_width = 10 if step_seconds >= 86_400 else clock_width
 
-    def when(stamp: str) -> str:
+    def when(stamp: str, width: int = clock_width) -> str:
         return stamp[:width].replace("T", " ")
 
     yield f"{one_line(flow['project'])}: the last {span(seconds)}, from {when(flow['from'])} UTC"
@@ -55,7 +57,9 @@ def _flow(flow: Json) -> Iterator[str]:
         rate = f", {throughput['cards_per_day']:,.1f} a day" if seconds >= 86_400 else ""
         yield from ("", f"Throughput: {count:,} card{'s' * (count != 1)}{rate}")
         steps = (step for step in throughput["steps"] if step["cards"])
-        yield from _bars([(when(step["at"]), f"{step['cards']:,}", step["cards"]) for step in steps])
+        yield from _bars(
+            [(when(step["at"], step_width), f"{step['cards']:,}", step["cards"]) for step in steps]
+        )
         yield from ("", f"Time lost waiting, beside {span(flow['running_seconds'])} in runs")
         yield from _bars(
             [(lost["label"], span(lost["seconds"]), lost["seconds"]) for lost in flow["time_lost"]]

@@ -36,6 +36,7 @@ from orchestrator.projections.stays import (
 from orchestrator.projections.tables import CARDS
 
 SHELVES = tuple(dict.fromkeys(COLUMNS.values()))
+DONE = SHELVES[-1]
 CONDITIONS = [name for name, kind in TYPES.items() if kind.__module__ == projects.__name__]
 """Not the autopilot's decisions: they grow with the board, and reach a card through its own events."""
 MOST_SEARCH_WORDS = 20
@@ -124,8 +125,7 @@ class Past(SqlBoard):
 
     def done_since(self, at: int) -> list[Card]:
         """The archived ones too."""
-        done = SHELVES[-1]
-        return self._found(self._staying(_s.card_id, [done, ARCHIVE + done]).where(_s.rank <= -at))
+        return self._found(self._staying(_s.card_id, [DONE, ARCHIVE + DONE]).where(_s.rank <= -at))
 
     def labels(self) -> list[str]:
         query = self._staying(_s.labels, SHELVES).where(_s.labels != "").distinct()
@@ -205,12 +205,16 @@ def events_by_stream(db: sa.Connection, project_id: str, after: int, until: int)
 
 
 def counts_over_time(db: sa.Connection, project_id: str, positions: Sequence[int]) -> dict[str, list[int]]:
-    """How many cards each column held just after each of these rising positions."""
+    """How many cards each column held just after each of these rising positions. Archiving undoes no work."""
     steps = {shelf: [0] * (len(positions) + 1) for shelf in SHELVES}
+    steps[ARCHIVE + DONE] = steps[DONE]
     query = sa.select(_s.shelf, _s.since, _s.until).where(
-        _s.project_id == project_id, _s.shelf.in_(SHELVES), _s.until > positions[0], _s.since <= positions[-1]
+        _s.project_id == project_id,
+        _s.shelf.in_(list(steps)),
+        _s.until > positions[0],
+        _s.since <= positions[-1],
     )
     for shelf, since, until in db.execute(query):
         steps[shelf][bisect_left(positions, since)] += 1
         steps[shelf][bisect_left(positions, until)] -= 1
-    return {shelf: list(accumulate(changes[:-1])) for shelf, changes in steps.items()}
+    return {shelf: list(accumulate(steps[shelf][:-1])) for shelf in SHELVES}

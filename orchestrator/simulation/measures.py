@@ -13,7 +13,18 @@ from orchestrator.domain.card import Card, Lane
 from orchestrator.domain.waits import Cause
 
 DAY_MS = 86_400_000
-_LABELS = {"gate": "a person at a gate", "held": "a person to start it", "worker": "a worker"}
+_LABELS = {
+    "gate": "a person at a gate",
+    "held": "a person to start it",
+    "worker": "a worker",
+    "dependency": "a dependency",
+    "retry": "a retry",
+    "rate_limit": "a rate limit",
+    "budget": "a budget",
+    "landing_turn": "a turn to land",
+    "paused": "a paused project",
+    "agent_paused": "a paused agent",
+}
 
 
 def reason_label(reason: str) -> str:

@@ -2,7 +2,7 @@ import { count, moment, money, plural, sentence, span, words } from "../format.j
 import { html } from "../preact.js";
 import { go, link } from "../router.js";
 import { Chart, Figures, Nothing, Panel, Swatch } from "./chart.js";
-import { clockTime, dayName, durationTicks, numberTicks, roundDuration } from "./scales.js";
+import { UNITS, clockTime, dayName, durationTicks, numberTicks, roundDuration } from "./scales.js";
 
 const DAY_MS = 86_400_000;
 const WIDEST_BAR = 40;
@@ -20,8 +20,12 @@ export function CumulativeFlow({ flow }) {
   // Done lies at the bottom, so a band's top is its own count and those of all later columns.
   const top = (band, n) => names.slice(band).reduce((sum, name) => sum + columns[name][n], 0);
   const most = Math.max(...points.map(({ n }) => top(0, n)));
+  // On an old board, what was done long ago would flatten every other band, so the axis starts above it.
+  const least = Math.min(...columns.done);
+  const rounded = (from) => least - (least % numberTicks(most - from)[1]);
+  const base = rounded(rounded(least));
   const draw = (x, y, chosen) => {
-    const edge = (band) => points.map(({ at, n }) => `${x(at)},${y(top(band, n))}`);
+    const edge = (band) => points.map(({ at, n }) => `${x(at)},${y(Math.max(top(band, n) - base, 0))}`);
     return html`${names.map(
       (name, band) =>
         html`<polygon class="band" fill="var(--${name})" points=${[...edge(band), ...edge(band + 1).reverse()].join(" ")} />`,
@@ -35,8 +39,8 @@ export function CumulativeFlow({ flow }) {
   const note = "Cards in each column. A band that widens is a queue that grows. Click to see the board then.";
   return html`<${Panel} wide title="Cumulative flow" note=${note} tools=${legend}>
     ${most
-      ? html`<${Chart} label="Cumulative flow" ...${period(flow)} height=${280} ticks=${numberTicks(most)}
-            tickText=${count} points=${points} draw=${draw} readout=${readout}
+      ? html`<${Chart} label="Cumulative flow" ...${period(flow)} height=${280} ticks=${numberTicks(most - base)}
+            tickText=${(n) => count(n + base)} points=${points} draw=${draw} readout=${readout}
             open=${({ n }) => go(link.history(flow.project_id, positions[n]))} />
           <${Figures} of="Cumulative flow" headings=${["Time", ...names.map(words)]}
             rows=${() => points.map(({ stamp, n }) => [moment(stamp), ...names.map((name) => count(columns[name][n]))])} />`
@@ -112,12 +116,13 @@ export function Throughput({ flow }) {
     const name = byDay ? utcDay(start) : `${dayName(start)}, ${clockTime(start, seconds < 60)}`;
     return { start, name, height, facts: [count(height)] };
   });
-  const each = { 1: "second", 60: "minute", 3600: "hour", 86400: "day", 604800: "week" }[seconds];
-  return html`<${Panel} title="Throughput" note="Cards finished each ${each ?? roundDuration(seconds)}${byDay ? ", in UTC" : ""}.">
+  const [size, unit] = UNITS.find(([size]) => seconds % size === 0);
+  const each = seconds === size ? unit : plural(seconds / size, unit);
+  return html`<${Panel} title="Throughput" note="Cards finished every ${each}${byDay ? ", in UTC" : ""}.">
     ${total
       ? html`<${Bars} label="Throughput" bars=${bars} step=${step} headings=${["From", "Finished"]}
           ticks=${numberTicks(Math.max(...bars.map((bar) => bar.height)))} tickText=${count}
-          tickName=${byDay && utcDay} />`
+          tickName=${byDay ? utcDay : undefined} />`
       : html`<${Nothing}>No card has finished in this time.<//>`}
   <//>`;
 }

@@ -7,7 +7,7 @@ import { html, useState } from "../preact.js";
 import { link } from "../router.js";
 import { Nothing, Panel } from "./chart.js";
 
-const [WIDTH, HEIGHT, ACROSS, DOWN] = [200, 52, 256, 64];
+const [WIDTH, HEIGHT, ACROSS, DOWN] = [220, 52, 276, 64];
 
 // Each card takes the first free row from that of its dependencies, so unrelated chains do not cross.
 // An edge that skips a layer keeps a row there to itself, and so passes behind no card.
@@ -38,7 +38,9 @@ function laidOut(cards) {
     places.set(card.id, here);
     ways.forEach((way, n) => edges.push({ from: byId.get(card.depends_on[n]), to: card, way: [...way, here] }));
   };
-  for (const card of cards) if (!needed.has(card.id)) place(card, Math.max(0, ...free));
+  const ends = cards.filter((card) => !needed.has(card.id));
+  ends.sort((a, b) => (a.column === "done") - (b.column === "done"));
+  for (const card of ends) place(card, Math.max(0, ...free));
   return { places, edges, width: (free.length - 1) * ACROSS + WIDTH, height: (Math.max(...free) - 1) * DOWN + HEIGHT };
 }
 
@@ -74,7 +76,8 @@ function Drawing({ cards }) {
           style=${{ ...style, borderLeftColor: `var(--${card.column})` }}
           onPointerEnter=${on} onFocus=${on} onPointerLeave=${off} onBlur=${off}>
           <strong>#${card.number} ${card.name}</strong>
-          <span class="muted">${card.archived ? "Archived" : words(card.status)}${needs && ` · needs ${needs}`}</span>
+          <span class="muted">${card.archived ? "Archived" : words(card.status)}</span>
+          ${needs && html`<span class="unseen">Needs ${needs}</span>`}
         </a>`;
       })}
     </div>

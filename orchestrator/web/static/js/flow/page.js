@@ -1,4 +1,4 @@
-import { count, moment, plural, span } from "../format.js";
+import { count, moment, now, plural, span } from "../format.js";
 import { useQuery } from "../live.js";
 import { Empty, Pending } from "../parts/states.js";
 import { html, useMemo } from "../preact.js";
@@ -16,7 +16,7 @@ const Stat = ({ name, value, children }) =>
 
 function Stats({ flow }) {
   const { lead_time: lead, throughput, cost } = flow;
-  const now = (name) => flow.cumulative_flow.columns[name].at(-1);
+  const held = (name) => flow.cumulative_flow.columns[name].at(-1);
   const lasted = (Date.parse(flow.to) - Date.parse(flow.from)) / 1000;
   const perDay = throughput.cards_per_day.toLocaleString(undefined, { maximumFractionDigits: 1 });
   const { runs, unpriced_runs: unpriced } = cost.total;
@@ -25,8 +25,8 @@ function Stats({ flow }) {
     <${Stat} name="Median lead time" value=${throughput.cards ? span(lead.median_seconds) : "–"}>
       ${throughput.cards ? `90% within ${span(lead.p90_seconds)}` : "none has finished"}
     <//>
-    <${Stat} name="Under way" value=${count(now("planning") + now("implementation") + now("pull_request"))}>
-      ${count(now("backlog"))} in the backlog
+    <${Stat} name="Under way" value=${count(held("planning") + held("implementation") + held("pull_request"))}>
+      ${count(held("backlog"))} in the backlog
     <//>
     <${Stat} name="Cost" value=${runs ? costText(cost.total) : "–"}>
       ${unpriced ? `${count(unpriced)} of ${count(runs)} runs gave no cost` : plural(runs, "run")}
@@ -37,7 +37,7 @@ function Stats({ flow }) {
 export function FlowPage({ project, query }) {
   const period = Object.hasOwn(PERIODS, query.period) ? query.period : "30d";
   const hours = PERIODS[period][1];
-  const since = useMemo(() => ({ at: hours ? Date.now() - hours * HOUR_MS : 0 }), [hours]);
+  const since = useMemo(() => ({ at: hours ? now.get() - hours * HOUR_MS : 0 }), [hours]);
   const live = { on: (event) => event.project_id === project.id, rest: REST_MS };
   const { data: flow, error } = useQuery("metrics.flow", { project: project.id, since }, live);
   const isBare = flow && !flow.cost.total.runs && !Object.values(flow.cumulative_flow.columns).flat().some(Boolean);

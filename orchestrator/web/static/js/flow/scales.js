@@ -6,8 +6,9 @@ const DAY = 86400;
 const DURATIONS = [1, 2, 5, 10, 15, 30]
   .flatMap((n) => [n, n * MINUTE])
   .concat([1, 2, 3, 6, 12].map((n) => n * HOUR))
-  .concat([1, 2, 7, 14, 28, 91, 364].map((n) => n * DAY))
+  .concat([1, 2, 4, 7, 14, 28, 91, 364].map((n) => n * DAY))
   .sort((a, b) => a - b);
+export const UNITS = [[DAY, "day"], [HOUR, "hour"], [MINUTE, "minute"], [1, "second"]];
 const MOST_TICKS = 4;
 
 const upTo = (most, step) => Array.from({ length: Math.max(Math.ceil(most / step), 1) + 1 }, (_, n) => n * step);
@@ -23,9 +24,8 @@ const durationStep = (rough) => DURATIONS.find((step) => step >= rough) ?? Math.
 export const durationTicks = (most) => upTo(most, durationStep(most / MOST_TICKS));
 
 export function roundDuration(seconds) {
-  const units = [[DAY, "d"], [HOUR, "h"], [MINUTE, "m"], [1, "s"]];
-  const [size, unit] = units.find(([size]) => seconds % size === 0);
-  return seconds ? `${seconds / size}${unit}` : "0";
+  const [size, unit] = UNITS.find(([size]) => seconds % size === 0);
+  return seconds ? `${seconds / size}${unit[0]}` : "0";
 }
 
 export const dayName = (at, timeZone) =>
