@@ -79,7 +79,7 @@ def rank_of(card: Card) -> int:
 
     Among tracked cards of one priority, those that say what is wanted of them go before those that do not.
     """
-    tier = 0 if card.retrying else 1 if card.begun else 2 if card.started else 3
+    tier = 0 if card.retrying else 3 if not card.started else 1 if card.begun else 2
     urgency, vague = _URGENCY[card.priority], False
     if tracking := card.tracking:
         urgency += tracking.lowest and card.priority is Priority.LOW

@@ -43,7 +43,7 @@ def remedy_for(card: Card, cause: Cause) -> Remedy:
             advice = f"Read all of it with `helix spectask get {card.number}`, then answer:"
             return Remedy(advice, f'helix spectask comment {card.id} "YOUR ANSWER"')
         case Cause.TAKEN_OVER:
-            return Remedy("It goes on when they leave, or when a service finds their terminal gone.")
+            return Remedy("It goes on when they leave. If they are gone and it stays so, open it and leave.")
         case Cause.BY_HAND:
             return Remedy("Work on it there.", f"helix spectask open {card.id}")
         case Cause.FAILED:
