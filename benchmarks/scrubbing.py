@@ -1,4 +1,4 @@
-"""What the web board asks of the service: a slider's steps on a long log, a large board, a huge transcript."""
+"""What the web board asks of the service: slider steps on a long log, a large board, a huge transcript."""
 
 import os
 import random
@@ -30,13 +30,17 @@ def run() -> Iterator[Row]:
         site.serve()
         yield from _slider(site)
         yield from _transcript(site)
-        yield Row(f"flow metrics of all {EVENTS:,} events", _timed(site, "metrics.flow", project=PROJECT), "ms")
+        yield Row(
+            f"flow metrics of all {EVENTS:,} events", _timed(site, "metrics.flow", project=PROJECT), "ms"
+        )
     with tempfile.TemporaryDirectory() as folder, closing(Site(Path(folder, "wide"))) as site:
         site.apply(*(f"Card {number}" for number in range(CARDS)), auto_start_backlog_tasks=False)
         site.serve()
         for name, filters in (("a board", {}), ("a search", {"text": "card 99"})):
             times = [_timed(site, "boards.view", project="test", filters=filters) for _ in range(STEPS)]
-            yield Row(f"{name} of {CARDS:,} cards from the service, p50", statistics.median(times), "ms", target=50)
+            yield Row(
+                f"{name} of {CARDS:,} cards from the service, p50", statistics.median(times), "ms", target=50
+            )
 
 
 def _timed(site: Site, operation: str, **arguments: Any) -> float:

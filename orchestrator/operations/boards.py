@@ -56,13 +56,14 @@ def view(
             total = found["count"] if filters == EVERY_CARD else board.count(name)
             lane = {"name": LANES[name]} | then["lanes"][LANES[name]] if then and name in LANES else None
             columns.append({"name": name, "total": total, "lane": lane} | found)
-        last = next(log.read(board.db, after=board.position - 1, until=board.position), None)
-        now = call.engine.clock() if at is None else at.at if at.position is None else last.at if last else 0
+        now = call.engine.clock()
+        if at is not None:
+            now = min(at.at, now) if at.position is None else board.time or 0
         return {
             "project": then,
             "live": at is None,
             "position": board.position,
-            "now": stamp(now if board.exists else board.project(board.project_id).created_at),
+            "now": stamp(max(now, board.project(board.project_id).created_at)),
             **_slider(board),
             "columns": columns,
             "needs_you": _needs(board, None if at else call.engine.trouble(), now),

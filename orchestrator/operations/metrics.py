@@ -41,7 +41,7 @@ def flow(call: Call, project: str | None = None, since: Moment | None = None) ->
         now = max(call.engine.clock(), log.head(board.db)[1])
         start = max(_time_of(board, since) if since else now - DEFAULT_DAYS * DAY_MS, found.created_at)
         if start > now:
-            raise HelixError(f"{stamp(start)} is still to come", 'give a time that has passed, such as "7d"')
+            raise HelixError("that time is still to come", 'give a time that has passed, such as "7d"')
         meter, finished = _finished(board, start)
         cumulative = _cumulative(board, start, now)
     figures = meter.figures(finished) if finished else None
@@ -67,10 +67,7 @@ def flow(call: Call, project: str | None = None, since: Moment | None = None) ->
 
 
 def _time_of(board: Past, moment: Moment) -> int:
-    if moment.position is None:
-        return moment.at
-    position = Past(board, board.project_id, moment.position).position
-    return next((recorded.at for recorded in log.read(board.db, after=position - 1, until=position)), 0)
+    return moment.at if moment.position is None else Past(board, board.project_id, moment.position).time or 0
 
 
 def _finished(board: Past, start: int) -> tuple[Meter, list[Card]]:

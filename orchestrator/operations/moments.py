@@ -1,14 +1,16 @@
 """A moment in the log: just after a position, or a time."""
 
+from typing import Annotated
+
 import sqlalchemy as sa
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from events import log
 
 
 class Moment(Struct, frozen=True):
     position: int | None = None
-    at: int = 0
+    at: Annotated[int, Meta(ge=-(2**62), le=2**62)] = 0
 
     def last_position(self, db: sa.Connection) -> int:
         """The last event that had happened by then."""

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from orchestrator.domain.assignment import agent_of
-from orchestrator.domain.card import Card, Hold
+from orchestrator.domain.card import Card
 from orchestrator.domain.queues import queue_of
 from orchestrator.domain.remedies import remedy_for
 from orchestrator.domain.waits import Cause, Wait

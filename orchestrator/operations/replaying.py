@@ -1,6 +1,5 @@
 """The past: a board at a moment, what changed between two, and one card's life."""
 
-from events import log
 from events.errors import HelixError
 from orchestrator.domain.times import stamp
 from orchestrator.operations.moments import Moment
@@ -27,8 +26,8 @@ def _card_views(past: Past) -> list[Json]:
 
 
 def _moment_view(past: Past) -> Json:
-    last = next(log.read(past.db, after=past.position - 1, until=past.position), None)
-    return {"position": past.position, "at": last and stamp(last.at)}
+    at = past.time
+    return {"position": past.position, "at": None if at is None else stamp(at)}
 
 
 @shared

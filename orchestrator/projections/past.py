@@ -89,6 +89,12 @@ class Past(SqlBoard):
     def exists(self) -> bool:
         return self._then is not None
 
+    @property
+    def time(self) -> int | None:
+        """Of the event at the position."""
+        at: int | None = self.db.scalar(sa.select(_e.at).where(_e.position == self.position))
+        return at
+
     def project(self, project_id: str) -> Project:
         return self._then if self._then and project_id == self.project_id else super().project(project_id)
 

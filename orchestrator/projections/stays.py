@@ -141,8 +141,7 @@ class Stays:
         self._trails: dict[str, _Trail] = {}
 
     def note(self, card: Card, position: int) -> None:
-        trail = self._trails.get(card.id)
-        place = _place_of(card)
+        place, trail = _place_of(card), self._trails.get(card.id)
         if trail is None:
             self._trails[card.id] = _Trail(card, card.version == 1, [(position, place)])
         elif trail.moves[-1][1] != place:

@@ -18,7 +18,9 @@ def names(view):
     return {column["name"]: [card["name"] for card in column["cards"]] for column in view["columns"]}
 
 
-def test_a_board_is_paged_filtered_and_scrubbed(site):
+@pytest.mark.parametrize("home", ["site", pytest.param("postgres_site", marks=pytest.mark.outside)])
+def test_a_board_is_paged_filtered_and_scrubbed(request, home):
+    site = request.getfixturevalue(home)
     site.apply(
         *({"title": f"card {n}", "labels": ["UI"] if n % 2 else ["ui-kit"]} for n in range(1, 11)),
         {"title": "Straße 100%", "priority": "high"},
@@ -56,6 +58,7 @@ def test_a_board_is_paged_filtered_and_scrubbed(site):
     assert view(at={"position": first["position"]}, limit=2)["columns"][0]["count"] == 11
     before = view(at={"position": 0})
     assert (before["project"], before["event"], before["slider"]["next"]) == (None, None, 1)
+    assert view(at={"at": 2**62})["position"] == now["position"]
     with pytest.raises(HelixError, match="the log ends at"):
         view(at={"position": 10**30})
     site.helix("replay", "--check")
