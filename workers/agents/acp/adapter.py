@@ -113,7 +113,10 @@ class Acp:
             return [self._failed("CLI", missing)]
         if os.sep in (program := program_of(self._agent)) and not os.path.isabs(program):
             return [Finding(f"{name} CLI", True, f"{program}, looked for in each card's worktree")]
-        problem = self._rehearse()
+        try:
+            problem = self._rehearse()
+        except OSError as error:
+            return [Finding(f"{name} folders", False, str(error), "Let the service write there.")]
         if problem and problem.outage is Outage.SANDBOX:
             return [self._failed("sandbox", problem)]
         confined = "starts" if self._agent.sandbox else "is off, so the agent can do all that you can"
