@@ -21,6 +21,8 @@ class Invocation(Struct, frozen=True):
         for folder in self.folders:
             folder.mkdir(parents=True, exist_ok=True)
         for path, text in self.files.items():
+            # An earlier process of this run may have left a link there.
+            path.unlink(missing_ok=True)
             path.write_text(text, "utf-8")
 
 

@@ -68,10 +68,11 @@ def test_a_resumed_turn_is_shown_counted_and_gets_nothing_from_the_client(runs):
         model="large",
     )
     earlier = Conversation(Runtime.ACP, "first", Usage(10, 0, 1, 0.5))
-    report = runs.run(conversation=earlier)
+    contexts = []
+    report = runs.run(conversation=earlier, on_context=lambda *context: contexts.append(context))
 
     assert (report.outcome, report.detail, report.commit_message) == (Outcome.SUCCEEDED, "Done.", "Greet")
-    assert report.usage == Usage(100, 40, 5, 0.25)
+    assert (report.usage, contexts) == (Usage(100, 40, 5, 0.25), [(1, 9)])
     assert report.conversation == Conversation(Runtime.ACP, "first", Usage(110, 40, 6, 0.75))
     assert runs.log.startswith("$ echo $MODEL\n    large\n") and runs.log.endswith("\nDone.\n")
     assert (runs.log.count("Method not found"), target.exists()) == (3, False)

@@ -55,6 +55,7 @@ class Acp:
         return outage(Outage.MISSING_CLI, cause, self._profile.install)
 
     def invocation(self, launch: Launch) -> Invocation:
+        self._stream.on_context = launch.on_context
         agent, worktree = self._agent, launch.worktree.resolve()
         given = (*writable(launch), *read_only(launch))
         folders = tuple(str(folder) for folder in given if folder != worktree and folder.is_dir())
@@ -79,10 +80,14 @@ class Acp:
             places = [*(str(path.parent) for path in recipes.values()), environment.get("GOOSE_RECIPE_PATH")]
             environment["GOOSE_RECIPE_PATH"] = os.pathsep.join(dict.fromkeys(filter(None, places)))
         path = launch.run_dir / "acp.json"
+        files = {path: plan.encoded()}
+        for variable, text in profile.files.items():
+            file = launch.spool_dir / f"{variable.lower()}.json"
+            files[file], environment[variable] = text, str(file)
         client = [sys.executable, "-I", "-m", "workers.agents.acp", str(path)]
         # A sandbox can open only a folder that is there.
         own = (*profile.settings, *profile.state) if agent.sandbox else ()
-        return Invocation([*client, *profile.argv], environment, own, {path: plan.encoded()})
+        return Invocation([*client, *profile.argv], environment, own, files)
 
     def read(self, chunk: bytes) -> str:
         return "".join(map(self._stream.take, self._records.feed(chunk)))

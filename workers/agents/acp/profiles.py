@@ -18,6 +18,8 @@ class Profile(Struct, frozen=True, kw_only=True):
     install: str
     login: str
     variables: dict[str, str] = {}
+    files: dict[str, str] = {}
+    """The text of a file to make for the run, by the variable that is to name it."""
     model: str = ""
     """What to choose through the protocol, where neither an argument nor a variable does it."""
     settings: tuple[Path, ...] = ()
@@ -63,6 +65,7 @@ def profile_of(agent: AgentConfig, environment: Mapping[str, str], folders: Sequ
                 install="Install it with `npm install -g @qwen-code/qwen-code`.",
                 login="Run `qwen` to log in, or export your provider's key, URL and model for the service.",
                 variables={"QWEN_SANDBOX": "false"} if agent.sandbox else {},
+                files=_qwen_defaults(environment),
                 settings=(home,),
                 state=tuple(runtime / name for name in ("projects", "tmp", "todos", "debug")),
                 logins=(home / "oauth_creds.json",),
@@ -113,6 +116,14 @@ def interactive(agent: AgentConfig, conversation_id: str | None) -> list[str] | 
         case _:
             return None
     return [*argv, *resume, conversation_id] if conversation_id else argv
+
+
+def _qwen_defaults(environment: Mapping[str, str]) -> dict[str, str]:
+    """It would sit out a rate limit for most of an hour, in silence. The user's own settings still win."""
+    variable = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
+    if environment.get(variable) or os.path.exists("/etc/qwen-code/system-defaults.json"):
+        return {}
+    return {variable: '{"model": {"generationConfig": {"maxRetries": 0}}}'}
 
 
 def _choices(agent: AgentConfig) -> list[str]:

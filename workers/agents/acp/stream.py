@@ -6,7 +6,7 @@ from collections.abc import Callable
 from events.values import Outage, Outcome
 from workers.agents import rendering
 from workers.agents.acp.profiles import Profile
-from workers.agents.acp.spending import Spending
+from workers.agents.acp.spending import Spending, amount
 from workers.agents.adapter import Story, failure, outage
 from workers.agents.interface import Report
 from workers.agents.prose import classify
@@ -34,6 +34,7 @@ class AcpStream:
         self.version: str | None = None
         self.session = ""
         self.resumable = False
+        self.on_context: Callable[[int, int], None] = lambda tokens, window: None
         self._name, self._profile, self._spending, self._status = name, profile, spending, status
         self._words = ""
         self._speaking = False
@@ -85,6 +86,11 @@ class AcpStream:
                 self._words, shown = "", self._line(self._tool(call, update))
             case {"sessionUpdate": "agent_thought_chunk" | "plan"}:
                 shown = ""
+            case {"sessionUpdate": "usage_update", "used": used, "size": size} if amount(used) and amount(
+                size
+            ):
+                self.on_context(used, size)
+                return ""
             case _:
                 return ""
         self.story.advance(answered=True)
