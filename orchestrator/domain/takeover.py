@@ -48,6 +48,8 @@ def open_card(card: Card, project: Project, opening_id: str) -> list[Event]:
     if card.done and not card.holds_worktree and not config.ssh:
         hint = f"redo it with `helix spectask move {card.id} backlog`"
         raise WrongStatus(card, "it has no worktree to open", hint)
+    if card.closes_itself:
+        raise HelixError(f"other cards do the work of {card.id}", f"`helix why {card.id}` names them")
     if card.errand and not card.work:
         raise HelixError(f"{card.id} is one of the autopilot's own stages, and has no work to take over")
     if card.run and card.run.stage is Stage.LAND and card.run.worker and not card.run.stopping:

@@ -201,6 +201,8 @@ def _exceptions(project: Project) -> str:
 
 def _stops(project: Project) -> list[str]:
     """Where a board that is left alone will wait for a person."""
+    if ssh := project.config.ssh:
+        return [f"at once: its cards run on {ssh.host}, and only by `helix spectask open`"]
     if not project.config.repositories:
         return ["at once: the project has no repository, so no card can start"]
     stops = []

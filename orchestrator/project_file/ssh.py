@@ -21,6 +21,6 @@ def read_ssh(spec: SpecSection) -> Ssh | None:
         raise Problem(spec.line("ssh", "host"), f"{quoted(host)} is not a host", hint)
     if not directory.isprintable():
         raise Problem(
-            spec.line("ssh", "directory"), "`directory` must be one line, with no control character"
+            spec.line("ssh", "directory"), "`directory` must be one line", "remove its control characters"
         )
     return Ssh(host, directory)

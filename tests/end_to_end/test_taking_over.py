@@ -169,3 +169,17 @@ def test_a_pending_worktree_is_made_on_first_open_or_dropped_for_the_workspace_f
     assert site.git("status", "--porcelain") == "?? mine.txt"
     assert "Waiting for a person to start it" in site.card("b")["queue_reason"]
     assert site.helix("spectask", "open", 3, "--shell", stdin="pwd") == f"{site.repo}\n"
+
+
+def test_a_spec_by_hand_meets_its_gate_and_an_unconfined_agent_is_asked_about_first(site, opened):
+    (site.folder / "bin/opencode").write_text('#!/bin/sh\necho "started in $PWD"\n')
+    (site.folder / "bin/opencode").chmod(0o755)
+    site.apply("a", agent={"runtime": "opencode"}, approvals={"spec": "human"})
+    by_hand = 'for name in requirements design tasks; do echo Mine > "$HELIX_SPEC_DIR/$name.md"; done'
+    site.helix("spectask", "open", 1, "--shell", stdin=f"{by_hand}; echo {{}} > opencode.json")
+    assert (site.card("a")["status"], site.card("a")["technical_design"]) == ("spec_review", "Mine\n")
+
+    terminal = opened("a", until="obeys opencode.json")
+    terminal.type("y\n")
+    assert terminal.wait() == 0 and f"started in {site.details('a')['worktree']}" in terminal.text
+    assert len(site.history("a", "SpecWritten")) == 1

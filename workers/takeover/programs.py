@@ -103,7 +103,12 @@ def _agreed(question: str) -> bool:
 
 def _claude(launch: Launch, resumed: str | None, words: list[str]) -> Program:
     invocation = Claude(launch.agent, launch.environment, None).invocation(launch)
-    argv = _without(_CLAUDE_UNATTENDED, invocation.argv)
+    argv, spool = _without(_CLAUDE_UNATTENDED, invocation.argv), str(launch.spool_dir.resolve())
+    # As an added folder, the spool would bring a question on every opening. Only commands write in it.
+    del argv[argv.index(spool) - 1 : argv.index(spool) + 1]
+    settings = json.loads(argv[place := argv.index("--settings") + 1])
+    settings["sandbox"]["filesystem"].setdefault("allowWrite", []).append(spool)
+    argv[place] = json.dumps(settings)
     return [*argv, *(["--resume", resumed] if resumed else ["--", *words])], invocation.environment
 
 

@@ -109,6 +109,16 @@ def test_a_stop_outlasts_it_and_so_does_work_that_cannot_be_committed():
     assert story.running() == [] and story["b"].notices == ("The disk is full",)
 
 
+def test_a_look_gives_a_card_no_lead_over_more_urgent_ones():
+    story = Story(limits={"planning": 1}, auto_start=True)
+    story.add("running", "looked at", start=False)
+    story.add("started")
+    take(story, "looked at")
+    leave(story, "looked at", Left(("work",)))
+    story.succeed("running")
+    assert story.running() == ["started"]
+
+
 def test_a_card_that_is_landing_or_done_is_refused():
     story = at_the_work_gate()
     story.approve("a")
