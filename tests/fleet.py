@@ -80,7 +80,11 @@ class Fleet(Site):
 
     def complaints(self):
         """The tracebacks in any host's log."""
-        logs = (path.read_text() for path in (self.service_log, *(host.log for host in self._hosts)) if path.exists())
+        logs = (
+            path.read_text()
+            for path in (self.service_log, *(host.log for host in self._hosts))
+            if path.exists()
+        )
         return [line for text in logs for line in text.splitlines() if "Traceback" in line]
 
     def close(self):

@@ -18,7 +18,10 @@ class RedisServer:
         self._listen = ["--port", "0", "--unixsocket", f"{folder}/redis.sock"]
         if address:
             password = secrets.token_hex(12)
-            self.url, self._listen = f"redis://:{password}@{address}", ["--bind", address, "--requirepass", password]
+            self.url, self._listen = (
+                f"redis://:{password}@{address}",
+                ["--bind", address, "--requirepass", password],
+            )
         self.process = None
 
     def start(self):

@@ -44,6 +44,15 @@ class Room(Struct):
     """A host that is not named here tries anything."""
     landers: Collection[str] | None = None
     """The projects with a card that waits to land, if they are known."""
+    held: dict[str, int] | None = None
+    """In a fleet, each project's agents at work. By turns alone, long runs would end up with every worker."""
+
+    def held_by(self, project_id: str) -> int:
+        return self.held.get(project_id, 0) if self.held else 0
+
+    def note_held(self, project_id: str) -> None:
+        if self.held is not None:
+            self.held[project_id] = self.held_by(project_id) + 1
 
     def less(self, runs: Iterable[tuple[str, str, int]]) -> "Room":
         """Given the count of runs by stage and host."""

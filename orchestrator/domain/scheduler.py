@@ -1,7 +1,8 @@
 """The pull: after every change, whatever can move now does."""
 
-from collections import deque
 from collections.abc import Iterable
+from heapq import heappop, heappush
+from itertools import count
 
 from events import cards, projects
 from events.values import Stage
@@ -21,17 +22,23 @@ __all__ = ["Room", "schedule", "wake"]
 
 
 def schedule(decision: Decision, room: Room, short_of_workers: Iterable[str] = ()) -> list[str]:
-    """Projects take turns, those that were already short of workers first. Gives those still short."""
+    """Projects take turns, those that were already short of workers first. Gives those still short.
+
+    Where the room knows what each project holds, the one with the fewest workers goes before those.
+    """
     cause = decision.last
     concerned = dict.fromkeys(decision.before)
     for project_id in concerned:
         project = decision.board.project(project_id)
         decision.record(project, review_daily_budget(project, decision.now), SCHEDULER, cause)
-    turns = deque(dict.fromkeys([*short_of_workers, *concerned]))
+    arrivals = count()
+    turns = sorted(
+        (room.held_by(each), next(arrivals), each) for each in dict.fromkeys([*short_of_workers, *concerned])
+    )
     passed_over: list[str] = []
     served: dict[str, int] = {}
     while turns:
-        project_id = turns.popleft()
+        *_, project_id = heappop(turns)
         if project_id not in concerned and not room.may_fit(project_id):
             passed_over.append(project_id)
             continue
@@ -46,7 +53,8 @@ def schedule(decision: Decision, room: Room, short_of_workers: Iterable[str] = (
             _advance(decision, project, card, queue, room, decision.last if card.grip else cause)
             if card.run and card.run.stage is not Stage.LAND:
                 served[project_id] = decision.position
-            turns.append(project_id)
+                room.note_held(project_id)
+            heappush(turns, (room.held_by(project_id), next(arrivals), project_id))
         elif any(room.serves(queue) for _, queue in ready):
             passed_over.append(project_id)
     return sorted(passed_over, key=lambda project_id: served.get(project_id, 0))

@@ -17,6 +17,7 @@ from workers.fleet.messages import Fetch, Fetched, Keep
 from workers.jobs.context import Job
 from workers.jobs.station import works_in_worktree
 from workers.jobs.turns import one_at_a_time
+from workers.processes.supervision import StopSignal
 
 
 def lineage_dir(home: Home, card_id: str) -> Path:
@@ -45,7 +46,7 @@ class Carrier:
     def bring(self) -> bool:
         """Gives whether the card is new to this host, or has been elsewhere since."""
         job, place = self._job, self._place
-        shelf = self._fetch().shelf
+        shelf = self._fetch(job.stop).shelf
         if not works_in_worktree(job.card):
             return False
         tree = place.worktree(job.worktrees_root)
@@ -70,21 +71,21 @@ class Carrier:
         if if_changed and files == self._sent_files:
             return
         kept = refs.refs_under(repository, tree.kept_prefix) | {shelf_of(tree): shelf}
-        known = self._known or packs.held(repository, self._fetch().known)
+        # After a restart, it has yet to learn what the service has.
+        known = self._known or self._fetch(None).known
         self._remember(shelf)
         packs.write_pack(repository, kept.values(), known, self._pack)
         self._line.ask(Keep(job.card.id, job.run.id, place.name, kept, known), send=self._pack)
         self._known, self._sent_files = [*known, *kept.values()], files
 
-    def _fetch(self) -> Fetched:
+    def _fetch(self, stop: StopSignal | None) -> Fetched:
         job, place = self._job, self._place
         job.scratch.mkdir(parents=True, exist_ok=True)
         # In turns, so that a new repository is copied once, and a base never moves back.
-        with one_at_a_time(place.url):
+        with one_at_a_time(place.url, stop):
             tips = refs.branches(place.repository) if Path(place.url).exists() else {}
             commits = list(dict.fromkeys(filter(None, [tips.get(place.base), *tips.values()])))
             fetch = Fetch(job.card.id, job.run.id, place.name, commits)
-            stop = None if job.stop.is_set() and job.run.id in self._ancestors() else job.stop
             fetched: Fetched = self._line.ask(fetch, Fetched, receive=self._pack, stop=stop)
             if not Path(place.url).exists():
                 packs.create_copy(Path(place.url), fetched.object_format)

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from logging import INFO, WARNING
 
 import sqlalchemy as sa
 import structlog
@@ -39,6 +40,8 @@ class Muster:
         self._states: dict[str, str] = {}
         self._basis: object = None
         self.hosts: dict[str, Host] = {}
+        self.has_workers = False
+        """It stays set, so that the service does not take what it cannot do while its workers restart."""
         self.ties: dict[str, str] = {}
         """By project, what keeps its runs on the service. One that is not here has not been looked at."""
 
@@ -65,6 +68,7 @@ class Muster:
 
     def count(self) -> None:
         self.hosts = hosts = read_hosts(self._engine)
+        self.has_workers |= any(hosts)
         self._tell_of_changes()
         basis = [(host.name, host.takes_cards and host.workers, host.offer_json) for host in hosts.values()]
         if (basis, ties := self.ties) != self._basis:
@@ -72,13 +76,9 @@ class Muster:
             self._basis = basis, ties
 
     @property
-    def has_workers(self) -> bool:
-        return any(self.hosts)
-
-    @property
     def shortage(self) -> str:
         """Why no host at all takes cards, for when none does."""
-        if self.has_workers and not self._engine.settings.redis_url:
+        if any(self.hosts) and not self._engine.settings.redis_url:
             return NO_REDIS
         states = [
             f"{name} is {host.trouble or host.state(busy=True)}" for name, host in self.hosts.items() if name
@@ -103,7 +103,9 @@ class Muster:
         states = {name: host.state(busy=True) for name, host in self.hosts.items() if name}
         for name in {*states, *self._states}:
             if (state := states.get(name, "stopped")) != self._states.get(name):
-                logger.log(30 if state in ("silent", "gone", "unfit") else 20, f"host is {state}", host=name)
+                logger.log(
+                    WARNING if state in ("silent", "gone", "unfit") else INFO, f"host is {state}", host=name
+                )
         if states != self._states:
             self._states = states
             if not self._engine.settings.redis_url:

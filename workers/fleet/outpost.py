@@ -1,5 +1,6 @@
 """Where a worker's runs are done. By the time one is recorded as ended, the service has all that it made."""
 
+import random
 import shutil
 import threading
 from collections.abc import Iterator, Sequence
@@ -30,6 +31,7 @@ from workers.leases import Leases
 from workers.processes.supervision import StopSignal
 
 SHIP_SECONDS = 1
+SHIP_BYTES = 16 << 20
 SWEEP_SECONDS = 10
 CHECKPOINT_LEASES = 2
 RETRY_MS = 10_000
@@ -182,7 +184,11 @@ class Outpost(Station):
 
     def _ship(self, visits: Sequence[_Visit]) -> bool:
         """Gives whether there was anything to send."""
-        unsent = [(visit, visit.files.unsent()) for visit in visits]
+        unsent, size = [], 0
+        for visit in random.sample(visits, len(visits)):
+            if size < SHIP_BYTES:
+                unsent.append((visit, visit.files.unsent()))
+                size += sum(len(piece.data) for piece in unsent[-1][1])
         if not (pieces := [piece for _, some in unsent for piece in some]):
             return False
         for spent in self._line.ask(Append(pieces), list[Piece]):
