@@ -57,7 +57,7 @@ def card(call: Call, card: str) -> Json:
         if found.kept_refs:
             view["kept_refs"] = found.kept_refs
         root, places = call.engine.home.worktree(found.id), places_of(board.project(found.project_id).config)
-        if found.holds_worktree and places and (found.run or root.exists()):
+        if found.holds_worktree and places and ((found.run and not found.host) or root.exists()):
             view["worktree"] = str(places[0].under(root))
         return view
 
