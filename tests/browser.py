@@ -8,10 +8,11 @@ from pathlib import Path
 from playwright.sync_api import expect, sync_playwright
 
 AXE = Path(__file__).parents[1] / ".tools/web/node_modules/axe-core/axe.min.js"
+PATIENCE_MS = 40_000
 WIDE, NARROW = {"width": 1440, "height": 900}, {"width": 390, "height": 844}
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextmanager
@@ -32,7 +33,7 @@ class Visit:
         self.context = browser.new_context(
             viewport=WIDE, locale="en-GB", timezone_id="UTC", reduced_motion="reduce"
         )
-        self.context.set_default_timeout(60_000)
+        self.context.set_default_timeout(PATIENCE_MS)
         self.context.on("console", lambda said: said.type == "error" and self.errors.append(said.text))
         self.context.on("weberror", lambda raised: self.errors.append(str(raised.error)))
         self.context.on(

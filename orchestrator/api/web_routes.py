@@ -108,8 +108,8 @@ def _end_present_session(request: Request, response: Response) -> None:
         response.delete_cookie(cookie_name(session.proof), path=PREFIX)
 
 
-@router.get(WEB + "/cards/{card}/attachments/{attachment}")
-def _attachment(call: Caller, card: str, attachment: str) -> Response:
+@router.get(WEB + "/cards/{task_id}/attachments/{attachment_id}")
+def _attachment(call: Caller, task_id: str, attachment_id: str) -> Response:
     """Never under its own type, so that no browser would show it as a page."""
-    path = card_page.attachment_file(call, card, attachment)
-    return FileResponse(path, media_type="application/octet-stream", filename=attachment)
+    path = card_page.attachment_file(call, task_id, attachment_id)
+    return FileResponse(path, media_type="application/octet-stream", filename=attachment_id)

@@ -22,7 +22,7 @@ def host(home: Home, call: Callable[..., Any], project: str, service: subprocess
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         *ours, theirs = (card["task_number"] for card in call("reading.board", project=project)["cards"])
-        offer_link(home, browse=True)
+        offer_link(home, project, browse=True)
         tell(f"The demo reviews a card that you leave for {PATIENCE_SECONDS} s, but never #{theirs}.")
         tell("Ctrl-C ends the demo.")
         while service.poll() is None:
@@ -36,6 +36,8 @@ def host(home: Home, call: Callable[..., Any], project: str, service: subprocess
 
 
 def _judge(call: Callable[..., Any], card: dict[str, Any]) -> None:
-    reject = card["name"] == scenario.REJECTED_TITLE and card["round"] == 0
+    reject = card["name"] == scenario.REJECTED_TITLE and not card["spec_revision_count"]
     comments = scenario.REJECTION_COMMENTS if reject else ""
-    call("card_page.review", card=card["id"], round=card["round"], approved=not reject, comments=comments)
+    call(
+        "card_page.review", card=card["id"], revision=card["revision"], approved=not reject, comments=comments
+    )

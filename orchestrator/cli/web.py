@@ -8,30 +8,32 @@ import click
 
 from events.errors import HelixError
 from orchestrator.api.paths import PREFIX, WEB
+from orchestrator.cli.client import refuse_remote, send
 from orchestrator.cli.http_transport import reached
+from orchestrator.cli.options import project_option
 from orchestrator.cli.output import show, tell
 from orchestrator.cli.transport import service_url
 from orchestrator.home import Home
 
 
 @click.command()
+@project_option
 @click.option("--no-open", is_flag=True, help="Only print the link.")
 @click.option("--sign-out", is_flag=True, help="Sign every browser out, and cancel unused links.")
-def web(no_open: bool, sign_out: bool) -> None:
+def web(project: str | None, no_open: bool, sign_out: bool) -> None:
     """Open the board in your browser, signed in."""
     home = Home.from_environment()
     if sign_out:
-        from orchestrator.cli.client import refuse_remote
         from orchestrator.web.sessions import Sessions
 
         refuse_remote()
         Sessions(home).end_all()
         tell("Every browser is signed out.")
         return
-    offer_link(home, browse=not no_open)
+    offer_link(home, project, browse=not no_open)
 
 
-def offer_link(home: Home, *, browse: bool) -> None:
+def offer_link(home: Home, project: str | None, *, browse: bool) -> None:
     with reached(home) as service:
         if service is None:
             raise HelixError("no service is running, and the board is part of it", "start `helix serve`")
@@ -39,7 +41,7 @@ def offer_link(home: Home, *, browse: bool) -> None:
     if not link["port"]:
         raise HelixError("the service of `helix run` has no board", "start `helix serve`, which takes over")
     root = link["public_url"] or service_url().rstrip("/").removesuffix(PREFIX)
-    address = (root or f"http://127.0.0.1:{link['port']}") + link["path"]
+    address = (root or f"http://127.0.0.1:{link['port']}") + link["path"] + _opening(home, project)
     show(address)
     tell(f"The link signs one browser in, once, within {link['seconds'] // 60} minutes.")
     if browse and _has_a_browser():
@@ -50,6 +52,16 @@ def offer_link(home: Home, *, browse: bool) -> None:
         opener = threading.Thread(target=webbrowser.open, args=[address], daemon=True)
         opener.start()
         opener.join(5)
+
+
+def _opening(home: Home, project: str | None) -> str:
+    """The project that was named, or else that of this folder, if it has one."""
+    try:
+        return f"&project={json.loads(send(home, 'projects.get', {'project': project}))['id']}"
+    except HelixError:
+        if project:
+            raise
+        return ""
 
 
 def _has_a_browser() -> bool:

@@ -3,6 +3,7 @@
 An action is offered only if the rule behind it would accept it, so the two cannot disagree.
 """
 
+import hashlib
 import shlex
 from collections.abc import Callable
 from typing import Any
@@ -38,6 +39,12 @@ class Refusal(Struct, frozen=True):
 
 def gate_of(card: Card) -> str | None:
     return None if card.done or card.archived else GATES.get(card.step)
+
+
+def revision_of(card: Card) -> str:
+    """It changes whenever what a reviewer would be judging does."""
+    judged = (card.step, len(card.verdicts), card.spec, card.work and card.work.commit)
+    return hashlib.sha256(repr(judged).encode()).hexdigest()[:16]
 
 
 def offered(card: Card, project: Project) -> list[Action]:

@@ -67,9 +67,7 @@ def show(call: Call, card: str) -> Json:
         "why": _with_a_button(explanation),
         "actions": actions.offered(found, project),
         "gate": actions.gate_of(found),
-        "round": len(found.verdicts),
-        "has_spec": found.spec is not None,
-        "work": found.work and found.work.commit,
+        "revision": actions.revision_of(found),
         "checklist": reading.progress(call, found.id).get("checklist"),
         "attachments": editing.attachments(call, found.id),
         "conversation": sorted(said, key=lambda entry: str(entry["at"])),
@@ -113,13 +111,18 @@ def drops(call: Call, card: str) -> dict[str, actions.Action | actions.Refusal]:
 
 @shared
 def review(
-    call: Call, card: str, round: int, approved: bool, comments: str = "", lines: tuple[LineComment, ...] = ()
+    call: Call,
+    card: str,
+    revision: str,
+    approved: bool,
+    comments: str = "",
+    lines: tuple[LineComment, ...] = (),
 ) -> Json:
-    """`round` is the one that was shown, so that nobody approves a revision that they have not seen."""
+    """`revision` is the one that was shown, so that nobody approves what they have not seen."""
 
     def verdict(found: Card, _: Project) -> list[Event]:
-        if round != len(found.verdicts):
-            raise Conflict(f"{found.label} has had another verdict since you read it", "read it again")
+        if revision != actions.revision_of(found):
+            raise Conflict(f"{found.label} has changed since you read it", "read it again")
         gate = Step.SPEC_GATE if found.step <= Step.SPEC_GATE else Step.WORK_GATE
         return commands.judge(found, gate, approved=approved, comments=comments, changes=[*map(str, lines)])
 

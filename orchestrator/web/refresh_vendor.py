@@ -25,6 +25,7 @@ archive archive-arrow-up arrow-left bell bot chart-line check chevron-down chevr
 chevron-up chevrons-up circle-check circle-x clock copy equal external-link file-diff file-text hourglass info
 kanban keyboard link list-filter lock log-out message-square monitor moon paperclip pause pencil play plus
 rotate-ccw rotate-ccw-clock search square square-check sun terminal trash x
+arrow-down-to-line arrow-up-to-line
 """
 
 

@@ -121,9 +121,15 @@ def test_no_route_reaches_another_organisation(member, theirs, ours, untold):
     body = {"prompt": "x", "name": "x", "label": "x", "text": "x", "approved": True, "archived": True}
     body |= {"spec": {"description": "x"}, "sample_project_id": "modern-todo-app"}
     named = {"project_id": theirs.project, "organization_id": theirs.organization}
-    open_to_all = {"/organizations", "/sample-projects/simple", "/openapi.json"}
+    open_to_all = {
+        "/organizations",
+        "/sample-projects/simple",
+        "/openapi.json",
+        "/web/links",
+        "/web/sign-out",
+    }
     for (method, route), card in product(routes(), (theirs.card, theirs.number, theirs.card[:-3])):
-        if not route.startswith(PREFIX) or route.endswith(("/uploads", "/operations/{name}")):
+        if not route.startswith(PREFIX) or route.endswith(("/uploads", "/operations/{name}", "/sign-in")):
             continue
         path = route.removeprefix(PREFIX).replace(":path", "")
         path = path.format(
@@ -171,6 +177,8 @@ def test_no_operation_reaches_another_organisation(live, member, theirs, ours, u
         "target": "done",
         "files": [{"token": "0" * 32, "filename": "a.txt"}],
         "paused": True,
+        "approved": True,
+        "revision": "x",
         "sample": "modern-todo-app",
         "text": "kind: Project\nmetadata: {name: another}\nspec: {description: x}\n",
     }

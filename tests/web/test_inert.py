@@ -12,8 +12,8 @@ from playwright.sync_api import expect
 pytestmark = [pytest.mark.outside, pytest.mark.timeout(400)]
 
 TAG = "<img src=x onerror=alert(1)>"
-MARKDOWN = f"{TAG}\n\n<script>alert(2)</script>\n\n[a link](javascript:alert(3)) ![a picture](/healthz)\n\n- [ ] {TAG}\n"
-SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9" onload="alert(4)"><rect width="9" height="9"/></svg>'
+MARKDOWN = f"{TAG}\n\n<script>alert(2)</script>\n\n[a](javascript:alert(3)) ![b](/healthz)\n\n- [ ] {TAG}\n"
+SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9" onload="alert(4)"></svg>'
 PAGE = "<!doctype html><script>alert(5)</script>"
 _LIVE = "#app :is(script, iframe, img[src=x], img[src='/healthz'], [onerror], [onload], a[href^=javascript])"
 
@@ -83,7 +83,7 @@ def test_script_in_every_field_and_attachment_stays_inert(site, visit):
 
 @contextmanager
 def _neighbour():
-    """A server on another port of the same host, as a card's preview is. It keeps the cookies that it gets."""
+    """On another port of the same host, as a card's preview is. It keeps the cookies that it gets."""
     cookies = []
 
     class Handler(BaseHTTPRequestHandler):

@@ -57,7 +57,7 @@ def test_every_view_is_accessible_and_fits_a_phone(site, visit):
     visit.open(f"cards/{cards['diff']}", "spend")
     visit.button("Comment on line 14 of spend/ledger.py").click()
     page.keyboard.type("Start the sum at Decimal(0), so that an empty ledger gives a Decimal too.")
-    look("changes", "1 comment on lines")
+    look("changes", "1 line comment")
 
     assert faults == []
     assert visit.errors == []

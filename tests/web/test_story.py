@@ -154,12 +154,14 @@ def test_a_question_is_answered_and_a_long_transcript_is_paged(site, visit):
     def step(number):
         return page.get_by_text(f"step {number}", exact=True)
 
+    step(8999).wait_for()
+    page.locator(".transcript-body").evaluate("box => box.scrollIntoView()")
     expect(step(8999)).to_be_in_viewport()
     shown = page.locator(".tool").count()
     assert shown < 4000
     visit.button("Show earlier").click()
     expect(step(8999 - shown - 100)).to_be_attached()
-    visit.button("Start").last.click()
+    visit.button("Go to the beginning").click()
     expect(step(0)).to_be_in_viewport()
     expect(step(8999)).to_have_count(0)
 

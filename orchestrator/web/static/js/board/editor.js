@@ -73,7 +73,7 @@ export function Editor({ project, card, onClose }) {
         </label>
         <label class="field">Agent
           <select ...${bind("agent")}>
-            ${!card && html`<option value="">The project’s default</option>`}
+            ${!card && html`<option value="">Default</option>`}
             ${agents.map((each) => html`<option key=${each} value=${each}>${each}</option>`)}
           </select>
         </label>

@@ -69,7 +69,7 @@ function Line({ file, line, review }) {
   const place = { path: file.label, line: removed ? line.old : line.new, removed, code: line.text };
   const key = `${place.path}:${removed ? "-" : ""}${place.line}`;
   const comment = review?.lines[key];
-  const numbers = html`<span>${line.old}</span><span>${line.new}</span>`;
+  const numbers = html`<span data-number=${line.old}></span><span data-number=${line.new}></span>`;
   const where = `${removed ? "removed " : ""}line ${place.line} of ${place.path}`;
   const discard = () => {
     review.setLine(key, null);

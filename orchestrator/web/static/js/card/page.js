@@ -29,7 +29,7 @@ export function CardPage({ project, card: reference, tab }) {
   const { data: card, error } = useQuery(
     "card_page.show",
     { card: reference ?? "" },
-    { on: () => true, every: (shown) => (shown.run ? PULSE_MS : 15 * PULSE_MS) },
+    { on: () => true, rest: 200, every: (shown) => (shown.run ? PULSE_MS : 15 * PULSE_MS) },
   );
   const board = lastBoard.get(project.id) ?? link.board(project.id);
   useTitle(card ? `#${card.task_number} ${card.name}` : project.name);

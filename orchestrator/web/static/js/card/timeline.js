@@ -19,7 +19,7 @@ export function Timeline({ card }) {
   if (!data.attempts.length) {
     return html`<${Empty} icon="clock" title="No time spent yet"><p>Once the card is started, this shows how long it queued, worked and waited for review.</p><//>`;
   }
-  const longest = Math.max(...data.attempts.map((attempt) => sum(attempt.seconds)), 0.001);
+  const longest = Math.max(...data.attempts.map((attempt) => sum(attempt.seconds) - attempt.seconds.held), 0.001);
   return html`<section class="panel" aria-label="Timeline">
     <dl class="time-totals">
       ${Object.entries(KINDS).map(([kind, label]) => html`<div><dt><${Dot} kind=${kind} />${label}</dt><dd>${span(data.totals[kind])}</dd></div>`)}
@@ -29,6 +29,8 @@ export function Timeline({ card }) {
 }
 
 function Attempt({ attempt, longest }) {
+  // A week in the backlog would shrink every other bar to nothing.
+  const active = attempt.spans.filter((each) => each.kind !== "held");
   const described = (each) => `${KINDS[each.kind]} ${span(each.seconds)}`;
   return html`<details class="attempt">
     <summary>
@@ -37,12 +39,13 @@ function Attempt({ attempt, longest }) {
         <strong>${attempt.stage ? `${words(attempt.stage)}, attempt ${attempt.attempt}` : "Waiting"}</strong>
         <span class="hint">${[attempt.agent, attempt.outcome?.replaceAll("_", " ")].filter(Boolean).join(" · ")}</span>
       </span>
-      <span class="time-bar" role="img" aria-label=${attempt.spans.map(described).join(", ")}>
-        ${attempt.spans.map(
+      <span class="time-bar" role="img" aria-label=${attempt.spans.map(described).join(", ") || "No time"}>
+        ${active.map(
           (each) => html`<span title=${described(each)} style=${{ width: `${(100 * each.seconds) / longest}%`, background: `var(--${each.kind})` }}></span>`,
         )}
+        ${!active.length && html`<span class="hint">${attempt.spans.at(-1)?.detail}</span>`}
       </span>
-      <span class="attempt-total">${span(sum(attempt.seconds))}</span>
+      <span class="attempt-total">${span(sum(attempt.seconds) - (active.length && attempt.seconds.held))}</span>
     </summary>
     <ol>
       ${attempt.spans.map(

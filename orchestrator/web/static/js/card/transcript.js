@@ -2,7 +2,7 @@
 import { call } from "../api.js";
 import { moment, size, words } from "../format.js";
 import { useQuery } from "../live.js";
-import { Icon } from "../parts/icon.js";
+import { Icon, IconButton } from "../parts/icon.js";
 import { Empty, Failure, Pending } from "../parts/states.js";
 import { Prose } from "../parts/text.js";
 import { html, useEffect, useLayoutEffect, useRef, useState } from "../preact.js";
@@ -74,8 +74,8 @@ function Run({ card, run, menu }) {
     <div class="transcript-head">
       ${menu}
       <span class="hint">${last?.size > 0 && size(last.size)}</span>
-      <button class="button quiet" onClick=${start}>Start</button>
-      <button class="button quiet" onClick=${end}>${run.outcome ? "End" : "Follow"}</button>
+      <${IconButton} icon="arrow-up-to-line" label="Go to the beginning" onClick=${start} />
+      <${IconButton} icon="arrow-down-to-line" label=${run.outcome ? "Go to the end" : "Follow the end"} onClick=${end} />
     </div>
     ${error && html`<${Failure} error=${error} />`}
     <div class="transcript-body" ref=${box} tabindex="0" role="region" aria-label="What the run wrote" onScroll=${scrolled}>

@@ -56,6 +56,7 @@ export function HistoryPage({ project, query }) {
         <${IconButton} icon="chevron-left" label="Previous event" aria-disabled=${!previous} onClick=${() => step(-1)} />
         <input type="range" aria-label="Position in the log" aria-valuetext=${`Event ${board.position}, ${moment(board.now)}`}
           min=${first} max=${last} value=${position || last} onKeyDown=${arrows}
+          style=${{ "--passed": `${(100 * ((position || last) - first)) / (last - first || 1)}%` }}
           onInput=${(event) => setPosition(event.target.valueAsNumber)} />
         <${IconButton} icon="chevron-right" label="Next event" aria-disabled=${!next} onClick=${() => step(1)} />
       </div>
@@ -98,7 +99,8 @@ function Event({ event, last }) {
   return html`<p class="scrubber-event" role="status" data-position=${event.position}>
     <span class="scrubber-what">
       ${event.card && html`<strong><span class="number">#${event.card.number}</span>${event.card.name}</strong>`}
-      <span title=${event.type}>${sentence(event.summary || event.type)}</span>
+      <span class="chip">${sentence(event.type.replace(/\B[A-Z]/g, " $&").toLowerCase())}</span>
+      <span title=${event.summary}>${sentence(event.summary)}</span>
     </span>
     <span class="muted">by ${actor(event.actor)} · event ${count(event.position)} of ${count(last)}</span>
   </p>`;

@@ -19,7 +19,7 @@ const PAGES = { board: BoardPage, cards: CardPage, history: HistoryPage, flow: L
 
 export function App() {
   const [where, session] = [route.use(), proof.use()];
-  if (where.page === "sign-in") return html`<${SigningIn} key=${where.query.token} token=${where.query.token} />`;
+  if (where.page === "sign-in") return html`<${SigningIn} key=${where.query.token} token=${where.query.token} project=${where.query.project} />`;
   return session ? html`<${Visit} key=${session} where=${where} />` : html`<${SignedOut} />`;
 }
 

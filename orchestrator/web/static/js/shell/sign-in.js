@@ -3,12 +3,12 @@ import { Command } from "../parts/command.js";
 import { Failure, Loading } from "../parts/states.js";
 import { Toasts } from "../parts/toasts.js";
 import { html, useLayoutEffect, useState } from "../preact.js";
-import { replace } from "../router.js";
+import { link, replace } from "../router.js";
 
-export function SigningIn({ token = "" }) {
+export function SigningIn({ token = "", project }) {
   const [error, setError] = useState(null);
   useLayoutEffect(() => {
-    signIn(token).then(() => replace("#/"), setError);
+    signIn(token).then(() => replace(project ? link.board(project) : "#/"), setError);
   }, []);
   return error ? html`<${SignedOut} error=${error} />` : html`<main class="alone"><${Loading} /></main>`;
 }
