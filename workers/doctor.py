@@ -112,6 +112,10 @@ def _project(
     project_id: str, config: ProjectConfig, home: Home, settings: Settings, environment: dict[str, str]
 ) -> Iterator[Finding]:
     subject = f"{config.name}: repository"
+    if config.ssh:
+        found = shutil.which("ssh", path=environment.get("PATH"))
+        yield Finding(f"{config.name}: ssh", bool(found), found or "is missing", "install OpenSSH's client")
+        return
     if not config.repositories:
         yield Finding(subject, False, "there is none", "add `repository:` to the project file, and apply it")
         return
