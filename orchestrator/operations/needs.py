@@ -10,7 +10,7 @@ from orchestrator.domain.waits import Cause, Wait
 from orchestrator.operations.why import Inquiry
 from orchestrator.projections.stays import QUIET_HOLDS
 
-_QUIET_CAUSES = {Cause.NOT_STARTED, Cause.ARCHIVED}
+_QUIET_CAUSES = {Cause.NOT_STARTED, Cause.ARCHIVED, Cause.TAKEN_OVER, Cause.BY_HAND}
 
 
 class Need(Struct, frozen=True):
