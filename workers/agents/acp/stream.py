@@ -51,9 +51,9 @@ class AcpStream:
                 return self._update(new)
             case {"type": "message", "message": {"params": {"toolCall": dict(call)}}}:
                 return self._update(call | {"sessionUpdate": "tool_call_update", "status": "in_progress"})
-            case {"type": "message", "message": {"result": {"stopReason": str(reason), **rest}}}:
-                self._spending.take_result(rest)
-                return self._finish(self._stopped(reason))
+            case {"type": "message", "message": {"result": dict(result)}} if "stopReason" in result:
+                self._spending.take_result(result)
+                return self._finish(self._stopped(str(result["stopReason"])))
             case {"type": "initialized", "version": str(version)}:
                 self.version = version
                 self.story.advance()
