@@ -21,6 +21,11 @@ _RUNS = (
     .where(_c.run_stage.is_not(None))
     .group_by(_c.run_stage, _c.run_host)
 )
+_HELD = (
+    sa.select(_c.project_id, sa.func.count())
+    .where(_c.run_stage.is_not(None), _c.run_stage != "land")
+    .group_by(_c.project_id)
+)
 # Steps along the index from each project to the next, however many cards wait in one.
 _LANDERS = sa.text("""
     WITH RECURSIVE landers(id) AS (
@@ -132,7 +137,10 @@ def needing(board: SqlBoard, chore: Chore, limit: int | None = None) -> list[Car
 
 def free_workers(board: SqlBoard, workers: Room) -> Room:
     board.flush_cards()
-    return workers.less(board.db.execute(_RUNS).all())
+    room = workers.less(board.db.execute(_RUNS).all())
+    if room.away and max(room.agents, *room.away.values()) > 0:
+        room.held = dict(board.db.execute(_HELD).all())
+    return room
 
 
 def landers(board: SqlBoard) -> set[str]:
