@@ -1,5 +1,6 @@
 """Connections, transactions, the clock and plain errors."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -22,6 +23,8 @@ from events.postgres.address import Address
 
 KEPT_CONNECTIONS = 8
 MOST_CONNECTIONS = 16
+MOST_WRITERS = 10
+"""Writers keep their connections while they wait for locks. The rest are for heartbeats and readers."""
 CLOCK_SECONDS = 1
 """A transaction asks the server's time unless that was done so lately."""
 DOUBT_SECONDS = 10
@@ -39,6 +42,7 @@ class Postgres(Database):
         self._address = Address(url, durable=durable)
         super().__init__(self._address.name, path)
         self._ahead_us, self._asked_at = 0, 0.0
+        self._writers = threading.Semaphore(MOST_WRITERS)
         self._engine = sa.create_engine(
             "postgresql+psycopg://",
             creator=self._address.connect,
@@ -92,8 +96,15 @@ class Postgres(Database):
     def close(self) -> None:
         self._engine.dispose()
 
-    def _transaction(self, alone: bool) -> AbstractContextManager[sa.Connection]:
-        return self._connected(locks.begin_writing(alone))
+    @contextmanager
+    def _transaction(self, alone: bool) -> Iterator[sa.Connection]:
+        if not self._writers.acquire(timeout=LOCK_WAIT_SECONDS):
+            raise self.locked()
+        try:
+            with self._connected(locks.begin_writing(alone)) as db:
+                yield db
+        finally:
+            self._writers.release()
 
     def _before_migrating(self) -> None:
         with self.direct() as db:
@@ -107,7 +118,7 @@ class Postgres(Database):
     def _ask_again(self, is_stored: Callable[[sa.Connection], bool]) -> bool | None:
         deadline = time.monotonic() + DOUBT_SECONDS
         while time.monotonic() < deadline:
-            with suppress(StoreError), self._transaction(alone=False) as db:
+            with suppress(StoreError), self._connected(locks.begin_writing(alone=False)) as db:
                 # The lost transaction has this lock until it has ended, one way or the other.
                 locks.hold_the_end(db)
                 return is_stored(db)
@@ -128,7 +139,11 @@ class Postgres(Database):
                     self._begin(db, begin)
                 yield db
         except sa.exc.TimeoutError as error:
-            raise self.locked() from error
+            raise Unavailable(
+                f"all {MOST_CONNECTIONS} connections to the database {self.name} have been busy "
+                f"for {LOCK_WAIT_SECONDS} s, so nothing was changed",
+                "see whether this host or the server is overloaded",
+            ) from error
         except sa.exc.DBAPIError as error:
             raise self._explained(error.orig) from error
         except psycopg.Error as error:

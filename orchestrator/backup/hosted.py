@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from events.config import ProjectConfig
 from orchestrator.backup.errors import BadBackup
-from orchestrator.backup.work import refs_under, restore_refs
+from orchestrator.backup.work import restore_refs
 from orchestrator.domain.directory import Directory
 from orchestrator.git.bundles import write_bundle
 from orchestrator.git.hosting import create_empty
 from orchestrator.git.process import GitError
-from orchestrator.git.refs import KEPT
+from orchestrator.git.refs import KEPT, refs_under
 from orchestrator.git.repository import branch_ref, open_repository
 from orchestrator.home import Home
 

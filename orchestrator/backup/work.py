@@ -15,7 +15,7 @@ from orchestrator.git import refs
 from orchestrator.git.bundles import read_bundle, write_bundle
 from orchestrator.git.places import Place, parts_of, places_of
 from orchestrator.git.record import load_record
-from orchestrator.git.refs import KEPT
+from orchestrator.git.refs import KEPT, refs_under
 from orchestrator.git.registration import private_dir
 from orchestrator.git.repository import Repository
 from orchestrator.git.shelf import Unlanded, reopen, unlanded_in
@@ -67,11 +67,6 @@ def gather(db: sa.Connection, home: Home, project: Project, index: int, bundle: 
             heads[f"{tree.kept_prefix}/{work.commit[:12]}"] = work.commit
     write_bundle(repository, heads, bundle, place.base)
     return found
-
-
-def refs_under(repository: Repository, *prefixes: str) -> dict[str, str]:
-    listing = repository.git("for-each-ref", "--format=%(refname) %(objectname)", *prefixes).text
-    return dict(line.partition(" ")[::2] for line in listing.splitlines())
 
 
 def restore_refs(repository: Repository, bundle: Path, undo: ExitStack, prefix: str = KEPT) -> None:

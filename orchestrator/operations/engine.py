@@ -59,7 +59,7 @@ class Engine:
         self.clock: Callable[[], int] = self.database.clock
         self.new_id: Callable[[str], str] = new_id
         self.workers = Room()
-        self.trouble: Callable[[], Wait | None] = lambda: NO_SERVICE
+        self.trouble: Callable[[], Wait | None] = self._no_service
         """What keeps workers from their work at present. It is not in the log."""
         self.committed: Callable[[Sequence[Recorded]], None] = lambda batch: None
         self.live = Live()
@@ -167,6 +167,14 @@ class Engine:
         self._short_of_workers[:] = short
         if busy and may_have_room:
             self._later.ask()
+
+    def _no_service(self) -> Wait | None:
+        if not self.database.shared:
+            return NO_SERVICE
+        # It imports this module.
+        from orchestrator.operations.elsewhere import is_served_from_elsewhere
+
+        return None if is_served_from_elsewhere(self) else NO_SERVICE
 
     def _pull(self) -> None:
         with self.write():

@@ -1,7 +1,9 @@
 """What can go wrong only with a server: its URL, its clock, its text, and the way to it."""
 
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import psycopg
@@ -14,12 +16,14 @@ from events.postgres import database, locks
 from events.projects import ProjectConfigured, ProjectPaused
 from orchestrator.home import Home
 from orchestrator.operations import uploads
-from orchestrator.operations.engine import Engine
+from orchestrator.operations.engine import NO_SERVICE, Engine
 from orchestrator.operations.following import following
 from orchestrator.settings import Settings
 from tests.harness import eventually
 from tests.lossy_proxy import LossyProxy
 from tests.postgres_server import running_postgres
+from workers.fleet.membership import Membership
+from workers.leases import Leases
 
 pytestmark = pytest.mark.outside
 
@@ -166,3 +170,23 @@ def test_writers_and_followers_outlast_a_crash_of_the_server(tmp_path):
 
         assert [each.event.reason for each in followed[1:]] == ["before", "after", "later"]
         assert writer.database.write_error is None
+
+
+def test_a_home_sees_a_service_that_runs_in_another(tmp_path, engine, postgres_url):
+    assert engine.trouble() is NO_SERVICE
+    with opened(tmp_path / "other", postgres_url) as other:
+        with Membership(other, "", Leases(), threading.Event()).held():
+            assert engine.trouble() is None
+            assert other.trouble() is NO_SERVICE
+        assert engine.trouble() is NO_SERVICE
+
+
+def test_writers_that_wait_for_a_lock_leave_connections_for_heartbeats(engine, postgres):
+    waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted"
+    with ThreadPoolExecutor(database.MOST_CONNECTIONS) as threads, engine.write() as slow:
+        slow.board.project("prj")
+        writes = [threads.submit(pause, engine, "later") for _ in range(database.MOST_CONNECTIONS)]
+        eventually(lambda: postgres.ask(waiting)[0][0] >= database.MOST_WRITERS - 1)
+        with engine.database.direct() as db:
+            assert log.head(db)[0] == 2
+    assert [write.result() for write in writes] == [None] * len(writes)
