@@ -83,6 +83,9 @@ def run() -> Iterator[Row]:
         fleet.serve("--workers", 0)
         began = time.monotonic()
         hosts = [fleet.host(f"h{n}").start("--workers", AGENTS // HOSTS, wait=False) for n in range(HOSTS)]
+        for host in hosts:
+            # A clean stop would first carry every agent's work to the service.
+            stack.callback(host.lose_power)
         _until_started(journal, AGENTS)
         yield Row(f"from no worker to {AGENTS} agents, {CARDS:,} cards", time.monotonic() - began, "s")
         parts = {
