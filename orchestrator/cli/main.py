@@ -1,11 +1,10 @@
 """The `helix` command. A subcommand's module is imported only when it is used."""
 
-import gc
 import importlib
 
 import click
 
-from orchestrator.cli.output import reporting_errors
+from orchestrator.cli.output import as_a_program
 
 COMMANDS = {
     "init": "setup:init",
@@ -93,9 +92,5 @@ def helix() -> None:
 
 
 def main() -> None:
-    try:
-        with reporting_errors():
-            helix(prog_name="helix")
-    finally:
-        # Python would otherwise search every module for cycles on its way out.
-        gc.freeze()
+    with as_a_program():
+        helix(prog_name="helix")

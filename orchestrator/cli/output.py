@@ -1,5 +1,6 @@
 """Results go to stdout, and all else to stderr. Text from users and agents cannot steer the terminal."""
 
+import gc
 import os
 import re
 import sys
@@ -44,6 +45,18 @@ def tell(text: str) -> None:
 def _write(data: bytes) -> None:
     sys.stdout.buffer.write(data)
     sys.stdout.buffer.flush()
+
+
+@contextmanager
+def as_a_program() -> Iterator[None]:
+    # By default the collector takes a third of the service's start, and a fifth of a replay.
+    gc.set_threshold(50_000)
+    try:
+        with reporting_errors():
+            yield
+    finally:
+        # It would otherwise search every module for cycles on the way out.
+        gc.freeze()
 
 
 @contextmanager
