@@ -75,6 +75,9 @@ def test_a_card_is_written_reviewed_landed_and_looked_back_on(site, visit):
     expect(visit.button("New card")).to_have_count(0)
     slider.press("ArrowLeft")
     expect(visit.tile("Greet", "planning")).to_contain_text("Review spec")
+    for position in range(positions["CardLanded"], positions["CardCreated"] - 1, -5):
+        slider.fill(str(position))
+        expect(page.locator(".scrubber-event")).to_have_attribute("data-position", str(position))
     slider.fill(str(positions["CardCreated"]))
     expect(visit.tile("Greet", "backlog")).to_be_visible()
     assert visit.errors == []

@@ -7,7 +7,7 @@ import { useQuery } from "../live.js";
 import { Icon, IconButton } from "../parts/icon.js";
 import { Empty, Pending } from "../parts/states.js";
 import { copy } from "../parts/toasts.js";
-import { html, useEffect, useState } from "../preact.js";
+import { html, useLayoutEffect, useState } from "../preact.js";
 import { link, setQuery } from "../router.js";
 import { useTitle } from "../title.js";
 
@@ -23,7 +23,7 @@ export function HistoryPage({ project, query }) {
   );
   useTitle(`History · ${project.name}`);
   // Opened with no position, it holds the moment at which it was opened.
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (!position && board && !loading) setPosition(board.slider.last);
   }, [position, board, loading]);
   const step = useSteps(board, loading, setPosition);
@@ -73,8 +73,9 @@ export function HistoryPage({ project, query }) {
 function usePosition(query) {
   const linked = /^\d{1,15}$/.test(query.at) ? Number(query.at) : 0;
   const [position, setPosition] = useState(linked);
-  useEffect(() => setPosition(linked), [linked]);
-  useEffect(() => {
+  // A plain effect runs a frame late, and would undo a move of the slider in between.
+  useLayoutEffect(() => setPosition(linked), [linked]);
+  useLayoutEffect(() => {
     if (position === linked) return;
     const timer = setTimeout(() => setQuery({ at: position }), SETTLE_MS);
     return () => clearTimeout(timer);
@@ -85,7 +86,7 @@ function usePosition(query) {
 /** Only the board that is shown knows the project's next event, so quick steps wait their turn. */
 function useSteps(board, loading, setPosition) {
   const [owed, setOwed] = useState(0);
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (!owed || !board || loading) return;
     const target = owed < 0 ? board.slider.previous : board.slider.next;
     if (target) setPosition(target);
