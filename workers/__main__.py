@@ -2,11 +2,11 @@
 
 import sys
 
-from orchestrator.cli.output import reporting_errors
+from orchestrator.cli.output import as_a_program
 
 
 def main(program: str, *arguments: str) -> None:
-    with reporting_errors():
+    with as_a_program():
         if program == "serve":
             from workers.service import serve
 

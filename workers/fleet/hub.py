@@ -22,7 +22,7 @@ from workers.fleet.survey import Survey, tie_of
 from workers.fleet.switchboard import Switchboard
 from workers.jobs.station import Station
 
-PULL_SECONDS = 60
+PULL_SECONDS = 10
 TIE_SECONDS = 60
 _FREEING_NOTHING = (cards.RunClaimed, cards.AgentLaunched, cards.NoticePosted)
 

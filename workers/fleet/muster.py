@@ -1,7 +1,7 @@
 """The service's watch over its hosts: whose workers it may use, and whose runs are lost."""
 
+import math
 import os
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from logging import INFO, WARNING
@@ -20,6 +20,7 @@ from orchestrator.operations.engine import Engine
 from orchestrator.operations.hosts import NOW, Host, read_hosts
 from orchestrator.projections import queries
 from workers.chores.rescue import spending_of
+from workers.guardian import elapsed
 from workers.jobs.context import Job
 from workers.processes.supervision import StopSignal
 
@@ -36,7 +37,7 @@ logger = structlog.get_logger()
 class Muster:
     def __init__(self, engine: Engine, own: Room, resize: Callable[[Room], None]) -> None:
         self._engine, self._own, self._resize = engine, own, resize
-        self._watching_since: float | None = None
+        self._watching_since = self._watched_at = -math.inf
         self._states: dict[str, str] = {}
         self._basis: object = None
         self.hosts: dict[str, Host] = {}
@@ -46,13 +47,15 @@ class Muster:
         """By project, what keeps its runs on the service. One that is not here has not been looked at."""
 
     def __call__(self) -> float:
-        engine, since, self._watching_since = self._engine, self._watching_since, None
+        engine = self._engine
         # The runs are read first, so a host that is then gone was gone after it took them.
         with engine.read() as board:
             away = [card for card in queries.with_runs(board) if card.run and card.run.host]
         self.count()
-        self._watching_since = since or time.monotonic()
-        settled = time.monotonic() > self._watching_since + engine.settings.lease * GRACE_SHARE
+        now, grace = elapsed(), engine.settings.lease * GRACE_SHARE
+        if now > self._watched_at + max(grace, 3 * EVERY_SECONDS):
+            self._watching_since = now
+        self._watched_at, settled = now, now > self._watching_since + grace
         for card in away:
             assert card.run
             host = self.hosts.get(card.run.host)

@@ -11,6 +11,7 @@ import structlog
 
 from events.errors import HelixError
 from orchestrator.domain.room import Room
+from orchestrator.git.repository import MINIMUM_GIT, git_version
 from orchestrator.home import Home
 from orchestrator.operations.engine import Engine
 from orchestrator.operations.hosts import SERVICE_NAME
@@ -128,6 +129,8 @@ def _check(settings: Settings) -> None:
         raise HelixError("a worker needs the service's Redis", f"set HELIX_REDIS_URL to redis://…; {alone}")
     if not settings.workers:
         raise HelixError("HELIX_WORKERS is 0, so this worker could run nothing", "give it --workers")
+    if git_version() < MINIMUM_GIT:
+        raise HelixError("this host's git is too old", "install git 2.38 or newer")
 
 
 def _checked(name: str) -> str:
