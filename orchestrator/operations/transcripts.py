@@ -8,10 +8,11 @@ from typing import Annotated, BinaryIO
 from msgspec import Meta
 
 from events import cards, log
-from events.errors import HelixError
+from events.errors import HelixError, NotFound
 from orchestrator.domain.card import Card
 from orchestrator.domain.times import stamp
 from orchestrator.operations.naming import find_card
+from orchestrator.operations.pruned import why_pruned
 from orchestrator.operations.registry import Call, shared
 from orchestrator.operations.transcript_pages import Page, page_of
 from orchestrator.operations.views import Json, usage_view, wait_now
@@ -82,4 +83,8 @@ def _opened(call: Call, card: Card, run: str, name: str) -> BinaryIO:
     if run.isidentifier() and len(run) < 100:
         with suppress(FileNotFoundError):
             return (call.engine.home.run_dir(card.id, run) / name).open("rb")
+        if pruned := why_pruned(call.engine.home, card.id, run):
+            if name != "log.txt":
+                raise NotFound(f"the run's {pruned}", "`helix events --card` still has what happened")
+            return io.BytesIO(f"! This {pruned}\n".encode())
     return io.BytesIO()

@@ -1,0 +1,1 @@
+"""`helix serve --install`: the service, under the user's own service manager."""

@@ -1,0 +1,1 @@
+"""What an operator's tools ask of the service: `/metrics` and `/readyz`."""
