@@ -12,6 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from functools import partial
 from multiprocessing import get_context
+from multiprocessing.synchronize import Barrier
 from pathlib import Path
 
 from benchmarks import Row
@@ -99,6 +100,11 @@ def _following_ms(engine: Engine, home: Path, url: str) -> float:
     return statistics.median(delays)
 
 
+def _meet(everyone: Barrier) -> None:
+    """So that no process writes while another is still importing."""
+    everyone.wait(120)
+
+
 def _span(home: Path, url: str, project: str) -> tuple[float, float]:
     with closing(_open(home, url)) as engine:
         began = time.time()
@@ -107,7 +113,8 @@ def _span(home: Path, url: str, project: str) -> tuple[float, float]:
 
 
 def _rate(home: Path, url: str, projects: int) -> float:
-    with ProcessPoolExecutor(PROCESSES, get_context("spawn")) as pool:
+    context = get_context("spawn")
+    with ProcessPoolExecutor(PROCESSES, context, _meet, (context.Barrier(PROCESSES),)) as pool:
         spans = list(pool.map(partial(_span, home, url), [f"p{n % projects}" for n in range(PROCESSES)]))
     seconds = max(end for _, end in spans) - min(began for began, _ in spans)
     return PROCESSES * 2 * CARDS * WRITES_A_CARD / seconds

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 
-from msgspec import Struct
+from msgspec import Struct, field
 from ulid import ULID
 
 from events import log
@@ -42,10 +42,11 @@ def new_id(prefix: str) -> str:
 
 
 class Live(Struct):
-    """What a follower of the log in this process can watch without asking the database."""
+    """What changes under a call in this process, and can be watched without asking the database."""
 
     position: int = 0
     closing: bool = False
+    workers: Room = field(default_factory=Room)
 
 
 class Engine:
@@ -58,7 +59,6 @@ class Engine:
         self.database = _open(home, settings, durable)
         self.clock: Callable[[], int] = self.database.clock
         self.new_id: Callable[[str], str] = new_id
-        self.workers = Room()
         self.trouble: Callable[[], Wait | None] = self._no_service
         """What keeps workers from their work at present. It is not in the log."""
         self.committed: Callable[[Sequence[Recorded]], None] = lambda batch: None
@@ -73,6 +73,15 @@ class Engine:
         except BaseException:
             self.close()
             raise
+
+    @property
+    def workers(self) -> Room:
+        """Hosts come and go, and a scoped copy must not schedule for those that it began with."""
+        return self.live.workers
+
+    @workers.setter
+    def workers(self, workers: Room) -> None:
+        self.live.workers = workers
 
     def _prepare(self) -> None:
         self.database.migrate()

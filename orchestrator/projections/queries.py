@@ -131,6 +131,11 @@ def with_runs(board: SqlBoard, host: str | None = None) -> list[Card]:
     return _cards(board, _c.run_stage.is_not(None), *([] if host is None else [_c.run_host == host]))
 
 
+def running_in(board: SqlBoard, project_id: str) -> list[Card]:
+    # The concatenation keeps the planner on the index of runs, and off those of all the project's cards.
+    return _cards(board, _c.run_stage.is_not(None), _c.project_id + "" == project_id)
+
+
 def needing(board: SqlBoard, chore: Chore, limit: int | None = None) -> list[Card]:
     return _cards(board, _c.chore.in_(values_with(chore)), limit=limit)
 
