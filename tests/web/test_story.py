@@ -89,7 +89,6 @@ def test_the_board_is_driven_by_drags_and_keys_and_outlasts_a_restart(site, visi
     site.serve()
     page = visit.sign_in().page
 
-    page.keyboard.press("Escape")
     visit.tile("Beta").wait_for()
     page.keyboard.press("/")
     page.keyboard.type("bet")
@@ -99,7 +98,13 @@ def test_the_board_is_driven_by_drags_and_keys_and_outlasts_a_restart(site, visi
     expect(page.locator(".tile")).to_have_text([re.compile("Alpha")])
     visit.button("Clear").click()
 
-    visit.tile("Beta").drag_to(visit.column("pull_request"))
+    visit.tile("Beta").hover()
+    page.mouse.down()
+    for column in ("planning", "pull_request", "pull_request"):
+        visit.column(column).hover()
+    expect(visit.column("implementation")).to_contain_text("Start without a spec")
+    visit.photograph("dragging")
+    page.mouse.up()
     expect(page.get_by_text("#2 stays where it is")).to_be_visible()
     visit.tile("Beta").drag_to(visit.column("planning"))
     visit.tile("Waiting for dependency").click()
@@ -120,11 +125,15 @@ def test_the_board_is_driven_by_drags_and_keys_and_outlasts_a_restart(site, visi
     expect(visit.tile("Beta")).to_have_count(0)
 
     visit.tile("Alpha").drag_to(visit.column("backlog"))
+    visit.button("Cancel").wait_for()
+    visit.photograph("reset")
     visit.button("Cancel").click()
     assert site.card("Alpha")["status"] == "implementation_review"
     page.keyboard.press("ArrowDown")
     page.keyboard.press("m")
-    page.get_by_role("button", name="Done Approve the changes").press("Enter")
+    page.get_by_role("button", name="Done Approve the changes").focus()
+    visit.photograph("move")
+    page.keyboard.press("Enter")
     expect(visit.tile("Alpha", "done")).to_be_focused()
     visit.tile("Alpha").drag_to(visit.column("backlog"))
     visit.button("Reset").click()
@@ -142,7 +151,7 @@ def test_the_board_is_driven_by_drags_and_keys_and_outlasts_a_restart(site, visi
 
 def test_a_question_is_answered_and_a_long_transcript_is_paged(site, visit):
     site.apply(quick("Ask"))
-    talk = 'i=0; while [ $i -lt 9000 ]; do echo "\\$ step $i"; echo "    of the work"; i=$((i+1)); done'
+    talk = 'i=0; while [ $i -lt 900 ]; do echo "\\$ step $i"; printf "    %0300d\\n" 0; i=$((i+1)); done'
     ask = "board status . 'Tabs or spaces?'; board activity . question"
     site.script(
         "Ask",
@@ -157,17 +166,18 @@ def test_a_question_is_answered_and_a_long_transcript_is_paged(site, visit):
     def step(number):
         return page.get_by_text(f"step {number}", exact=True)
 
-    step(8999).wait_for()
+    step(899).wait_for()
     page.locator(".transcript-body").evaluate("box => box.scrollIntoView()")
-    expect(step(8999)).to_be_in_viewport()
+    expect(step(899)).to_be_in_viewport()
     shown = page.locator(".tool").count()
-    assert shown < 4000
+    assert shown < 400
     visit.button("Show earlier").click()
-    expect(step(8999 - shown - 100)).to_be_attached()
+    expect(step(899 - shown - 100)).to_be_attached()
     visit.button("Go to the beginning").click()
     expect(step(0)).to_be_in_viewport()
-    expect(step(8999)).to_have_count(0)
+    expect(step(899)).to_have_count(0)
 
+    visit.photograph("question")
     page.get_by_label("Your answer").fill("Spaces")
     visit.button("Answer").click()
     site.until("Ask", "done")

@@ -10,7 +10,7 @@ import { html, useRef, useState } from "../preact.js";
 
 async function move(card, meaning) {
   if (meaning?.refusal) say(`#${card.task_number} stays where it is. ${meaning.refusal}.`, "info");
-  else if (meaning) await perform(meaning, `#${card.task_number}`);
+  else if (meaning) await perform(meaning, `#${card.task_number} ${card.name}`);
 }
 
 export function useDragging() {

@@ -2,7 +2,7 @@ import { useKeys } from "../keys.js";
 import { PULSE_MS, useQuery } from "../live.js";
 import { ActionButton } from "../parts/actions.js";
 import { Icon } from "../parts/icon.js";
-import { Empty, Pending } from "../parts/states.js";
+import { Empty, Failure, Pending } from "../parts/states.js";
 import { Prose } from "../parts/text.js";
 import { html, useLayoutEffect, useState } from "../preact.js";
 import { useTitle } from "../title.js";
@@ -42,6 +42,7 @@ export function BoardPage({ project, query }) {
   return html`<div class="board-page">
     <h1 class="unseen">The board of ${project.name}</h1>
     <div class="toolbar"><${Filters} project=${project} query=${query} archive />${create}</div>
+    ${board && error?.status >= 500 && html`<${Failure} error=${error} />`}
     ${board && html`<${Pauses} project=${board.project} /><${NeedsYou} project=${project} needs=${board.needs_you} lane=${board.project.lanes.review} />`}
     ${content}
     ${creating && html`<${Editor} project=${project} onClose=${() => setCreating(false)} />`}

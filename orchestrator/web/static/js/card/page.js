@@ -71,7 +71,7 @@ function Card({ project, card, tab }) {
       <${Status} status=${card.status} run=${card.run} cause=${card.why.cause} />
       <div class="buttons">
         <button class="button" onClick=${() => setEditing(true)}><${Icon} name="pencil" />Edit</button>
-        ${others.map((action) => html`<${ActionButton} key=${action.name} action=${action} subject=${`#${card.task_number}`} />`)}
+        ${others.map((action) => html`<${ActionButton} key=${action.name} action=${action} subject=${`#${card.task_number} ${card.name}`} />`)}
       </div>
     </div>
     <div class="card-body">

@@ -5,7 +5,7 @@ import { useQuery } from "../live.js";
 import { Icon, IconButton } from "../parts/icon.js";
 import { Empty, Failure, Pending } from "../parts/states.js";
 import { Prose } from "../parts/text.js";
-import { html, useEffect, useLayoutEffect, useRef, useState } from "../preact.js";
+import { html, useEffect, useLayoutEffect, useMemo, useRef, useState } from "../preact.js";
 import { pause } from "../stream.js";
 
 const FOLLOW_MS = 500;
@@ -32,6 +32,7 @@ function Run({ card, run, menu }) {
   const [following, setFollowing] = useState(true);
   const [box, stuck, anchor] = [useRef(), useRef(true), useRef(null)];
   const read = (place) => call("transcripts.page", { card: card.id, run: run.id, ...place });
+  const drawn = useMemo(() => joined(pages).map((block) => html`<${Block} key=${block.offset} block=${block} />`), [pages]);
   const [first, last] = [pages[0], pages.at(-1)];
 
   useEffect(() => {
@@ -80,7 +81,7 @@ function Run({ card, run, menu }) {
     ${error && html`<${Failure} error=${error} />`}
     <div class="transcript-body" ref=${box} tabindex="0" role="region" aria-label="What the run wrote" onScroll=${scrolled}>
       ${first?.start > 0 && html`<button class="button quiet more" onClick=${earlier}>Show earlier</button>`}
-      ${joined(pages).map((block) => html`<${Block} key=${block.offset} block=${block} />`)}
+      ${drawn}
       ${last?.size === 0 && html`<p class="muted">${run.outcome ? "This run wrote nothing." : "The agent has written nothing yet."}</p>`}
       ${!following && last && (last.end < last.size || !last.ended) && html`<button class="button quiet more" onClick=${later}>Show later</button>`}
       ${following && !run.outcome && html`<p class="tile-line activity"><span class="pulse working"></span><span>Running</span></p>`}

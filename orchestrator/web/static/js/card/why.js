@@ -34,7 +34,7 @@ export function Why({ card, onReview }) {
       <${Others} card=${card} title="Held by" others=${why.holders} total=${why.holder_count} />
       ${card.notices?.map((notice) => html`<p class="hint"><${Prose} text=${notice} /></p>`)}
       ${asks
-        ? html`<p class="question">${card.question}</p><${Note} card=${card} label="Your answer" verb="Answer" primary />`
+        ? html`<p class="question" tabindex="0">${card.question}</p><${Note} card=${card} label="Your answer" verb="Answer" primary />`
         : why.advice && html`<p class="hint"><${Prose} text=${why.advice} /></p>`}
       ${!asks && !why.action && why.next_step && html`<${Command} text=${why.next_step} />`}
     </div>

@@ -24,8 +24,7 @@ export async function attempt(work) {
 
 export async function perform(action, subject) {
   if (action.opens) return go(link.card(route.get().project, action.opens));
-  const title = subject ? `${action.label}: ${subject}?` : `${action.label}?`;
-  if (action.confirm && !(await confirm(title, action.confirm, action.label))) return false;
+  if (action.confirm && !(await confirm(`${action.label}?`, action.confirm, action.label, subject))) return false;
   return attempt(async () => {
     for (const [operation, parameters] of action.calls) await call(operation, parameters);
   });

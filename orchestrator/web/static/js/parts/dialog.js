@@ -25,8 +25,8 @@ export function Dialog({ title, onClose, wide, children }) {
 const question = shared(null);
 
 /** Resolves to whether the person agreed. */
-export function confirm(title, text, verb) {
-  return new Promise((resolve) => question.set({ title, text, verb, resolve }));
+export function confirm(title, text, verb, subject) {
+  return new Promise((resolve) => question.set({ title, text, verb, subject, resolve }));
 }
 
 export function Confirmation() {
@@ -37,6 +37,7 @@ export function Confirmation() {
     asked.resolve(agreed);
   };
   return html`<${Dialog} title=${asked.title} onClose=${answer(false)}>
+    ${asked.subject && html`<p><strong>${asked.subject}</strong></p>`}
     <p class="muted">${asked.text}</p>
     <div class="buttons">
       <button class="button" data-first onClick=${answer(false)}>Cancel</button>

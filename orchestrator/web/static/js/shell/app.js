@@ -7,7 +7,7 @@ import { useQuery } from "../live.js";
 import { Confirmation } from "../parts/dialog.js";
 import { Empty, Failure, Pending } from "../parts/states.js";
 import { Toasts } from "../parts/toasts.js";
-import { html, useEffect, useErrorBoundary, useLayoutEffect, useState } from "../preact.js";
+import { html, useEffect, useErrorBoundary, useLayoutEffect, useRef, useState } from "../preact.js";
 import { link, replace, route } from "../router.js";
 import { follow } from "../stream.js";
 import { SignedOut, SigningIn } from "./sign-in.js";
@@ -44,6 +44,14 @@ function Workspace({ visitor, where }) {
     if (!where.project) replace(link.board(project.id));
   }, [project?.id, where.project]);
 
+  const view = `${project?.id}/${where.page}/${where.card}`;
+  const main = useRef();
+  // As after a page load: keys scroll the new view, from its top.
+  useLayoutEffect(() => {
+    main.current.scrollTop = 0;
+    if (!document.activeElement.matches(".switcher")) main.current.focus();
+  }, [view]);
+
   const Page = Object.hasOwn(PAGES, where.page) && PAGES[where.page];
   let content;
   if (!projects) content = html`<${Pending} error=${error} />`;
@@ -52,7 +60,7 @@ function Workspace({ visitor, where }) {
   else content = html`<${Page} project=${project} ...${{ query: where.query, card: where.card, tab: where.tab }} />`;
   return html`
     <${TopBar} visitor=${visitor} projects=${projects ?? []} project=${project} page=${where.page} />
-    <main><${Boundary} key=${`${project?.id}/${where.page}/${where.card}`}>${content}<//></main>
+    <main ref=${main} tabindex="-1"><${Boundary} key=${view}>${content}<//></main>
     <${Confirmation} />
     <${Toasts} />
   `;
