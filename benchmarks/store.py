@@ -63,7 +63,7 @@ def run() -> Iterator[Row]:
 
 def _open(home: Path, url: str | None) -> Engine:
     engine = Engine(Home(home), Settings(database_url=url))
-    engine.workers = Room(100, 2)
+    engine.workers, engine.trouble = Room(100, 2), lambda: None
     return engine
 
 
@@ -101,7 +101,7 @@ def _following_ms(engine: Engine, home: Path, url: str) -> float:
 
 
 def _meet(everyone: Barrier) -> None:
-    """So that no process writes while another is still importing."""
+    """So that all begin to write together."""
     everyone.wait(120)
 
 
@@ -113,7 +113,7 @@ def _span(home: Path, url: str, project: str) -> tuple[float, float]:
 
 
 def _rate(home: Path, url: str, projects: int) -> float:
-    context = get_context("spawn")
+    context = get_context("fork")
     with ProcessPoolExecutor(PROCESSES, context, _meet, (context.Barrier(PROCESSES),)) as pool:
         spans = list(pool.map(partial(_span, home, url), [f"p{n % projects}" for n in range(PROCESSES)]))
     seconds = max(end for _, end in spans) - min(began for began, _ in spans)
