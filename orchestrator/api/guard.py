@@ -17,7 +17,7 @@ from orchestrator.operations.access import identify
 from orchestrator.operations.engine import Engine
 from orchestrator.web.origins import SAFETY_HEADERS, is_from_elsewhere, is_our_host
 
-OPEN_PATHS = {"/healthz"}
+OPEN_PATHS = {"/healthz", "/readyz"}
 UPLOAD_PATHS = re.compile(rf"{PREFIX}/(uploads|spec-tasks/[^/]+/attachments)")
 UPLOAD_BYTES = 5 * ATTACHMENT_BYTES
 _HANG_UP = {"Connection": "close"}

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import errno
 import os
 import select
 import socket
@@ -37,19 +38,26 @@ def owner_socket(home: Home) -> Iterator[socket.socket]:
 
 
 def loopback_socket(port: int) -> socket.socket:
+    return port_socket("127.0.0.1", port)
+
+
+def port_socket(address: str, port: int) -> socket.socket:
     try:
-        return socket.create_server(("127.0.0.1", port))
+        family = socket.AF_INET6 if ":" in address else socket.AF_INET
+        return socket.create_server((address, port), family=family)
     except OSError as error:
         cause = os.strerror(error.errno or 0)
+        if error.errno in (errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT):
+            raise HelixError(f"cannot listen on {address}: {cause}", "choose another with --listen") from None
         raise HelixError(f"cannot listen on port {port}: {cause}", "choose another with --port") from None
 
 
 @contextlib.contextmanager
 def serving(*pairs: tuple[FastAPI, socket.socket]) -> Iterator[None]:
     servers = [(_server(app), listener) for app, listener in pairs]
-    ports = [listener.getsockname()[1] for _, listener in pairs if listener.family != socket.AF_UNIX]
+    urls = [_local_url(listener) for _, listener in pairs if listener.family != socket.AF_UNIX]
     for app, _ in pairs:
-        app.state.port = ports[0] if ports else None
+        app.state.local_url = urls[0] if urls else None
 
     async def serve() -> None:
         await asyncio.gather(*(server.serve([listener]) for server, listener in servers))
@@ -62,6 +70,11 @@ def serving(*pairs: tuple[FastAPI, socket.socket]) -> Iterator[None]:
         for server, _ in servers:
             server.should_exit = True
         thread.join(SHUTDOWN_SECONDS * 3)
+
+
+def _local_url(listener: socket.socket) -> str:
+    host = "[::1]" if listener.family == socket.AF_INET6 else "127.0.0.1"
+    return f"http://{host}:{listener.getsockname()[1]}"
 
 
 class _Server(uvicorn.Server):

@@ -70,7 +70,7 @@ def _new_link(call: Caller, request: Request) -> Response:
             "path": f"/#/sign-in?token={token}",
             "seconds": LINK_SECONDS,
             "public_url": call.engine.settings.public_url,
-            "port": getattr(request.app.state, "port", None),
+            "local_url": getattr(request.app.state, "local_url", None),
         }
     )
 

@@ -38,10 +38,10 @@ def offer_link(home: Home, project: str | None, *, browse: bool) -> None:
         if service is None:
             raise HelixError("no service is running, and the board is part of it", "start `helix serve`")
         link = json.loads(service.post(f"{WEB}/links", b"{}"))
-    if not link["port"]:
+    if not link["local_url"]:
         raise HelixError("the service of `helix run` has no board", "start `helix serve`, which takes over")
     root = link["public_url"] or service_url().rstrip("/").removesuffix(PREFIX)
-    address = (root or f"http://127.0.0.1:{link['port']}") + link["path"] + _opening(home, project)
+    address = (root or link["local_url"]) + link["path"] + _opening(home, project)
     show(address)
     tell(f"The link signs one browser in, once, within {link['seconds'] // 60} minutes.")
     if browse and _has_a_browser():
