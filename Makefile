@@ -4,8 +4,11 @@ BIN := .venv/bin
 AGENTS := @openai/codex@0.177.4 @anthropic-ai/claude-code@2.1.358 \
 	@qwen-code/qwen-code@0.15.10 opencode-ai@1.19.5 @google/gemini-cli@0.72.0
 NPM_INSTALL = mkdir -p $(@D) && npm install --prefix $(@D) --no-audit --no-fund --no-package-lock --ignore-scripts
+CONDA_INSTALL = command -v micromamba >/dev/null || { echo "This needs $(1): install micromamba, or put it in $(@D)" >&2; exit 1; }; \
+	micromamba create --yes --quiet --prefix $(abspath $(@D)/..) --override-channels --channel conda-forge $(1)
+NEWEST_PYTHON := 3.15
 
-.PHONY: install dev demo test test-all test-outside lint bench
+.PHONY: install dev demo docs test test-all test-newest test-outside lint bench
 
 install: .venv/installed
 dev: .venv/installed-dev
@@ -28,8 +31,13 @@ dev: .venv/installed-dev
 	touch $@
 
 .tools/gitea/bin/gitea:
-	@command -v micromamba >/dev/null || { echo "These tests need Gitea: install micromamba, or put gitea in $(@D)" >&2; exit 1; }
-	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/gitea --override-channels --channel conda-forge gitea
+	$(call CONDA_INSTALL,gitea)
+
+.tools/compose/bin/docker-compose:
+	$(call CONDA_INSTALL,docker-compose)
+
+.tools/newest/bin/python:
+	$(call CONDA_INSTALL,python=$(NEWEST_PYTHON))
 
 demo: install
 	$(BIN)/helix demo
@@ -37,10 +45,18 @@ demo: install
 test: dev
 	$(BIN)/pytest -q -n 4
 
-test-outside: dev .tools/web/installed .tools/agents/installed .tools/gitea/bin/gitea
+test-outside: dev .tools/web/installed .tools/agents/installed .tools/gitea/bin/gitea .tools/compose/bin/docker-compose
 	$(BIN)/pytest -q -n 3 -m outside
 
 test-all: test test-outside
+
+test-newest: .tools/newest/bin/python
+	$< -m venv .tools/newest-venv
+	.tools/newest-venv/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	.tools/newest-venv/bin/pytest -q -n 4
+
+docs: dev
+	$(BIN)/python -m tests.docs.reference
 
 lint: dev
 	$(BIN)/ruff check .

@@ -59,6 +59,10 @@ class DependenciesChanged(Event, frozen=True):
     unmet: tuple[str, ...]
 
 
+class WorktreeShelved(Event, frozen=True):
+    """The card lay still for long, so its worktree is put away under a ref until its next run."""
+
+
 class NoteAdded(Event, frozen=True):
     """Someone left a note for the card's next run."""
 

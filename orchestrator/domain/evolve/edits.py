@@ -15,6 +15,11 @@ def _archived(card: Card, event: edits.CardArchived, at: int, actor: str, positi
 
 
 @on
+def _shelved(card: Card, event: edits.WorktreeShelved, at: int, actor: str, position: int) -> None:
+    card.stale_tree = card.shelved = True
+
+
+@on
 def _restored(card: Card, event: edits.CardRestored, at: int, actor: str, position: int) -> None:
     card.archived, card.since = False, at
 
