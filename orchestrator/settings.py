@@ -1,11 +1,12 @@
 """Settings, from `HELIX_*` environment variables."""
 
 import re
+from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import pydantic
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, IPvAnyAddress
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from events.errors import HelixError
@@ -14,11 +15,13 @@ _SQLITE = "sqlite:///"
 _POSTGRES = ("postgresql://", "postgres://", "postgresql+psycopg://")
 _lower = BeforeValidator(str.lower)
 Seconds = Annotated[float, Field(allow_inf_nan=False, le=10**9)]
+Days = Annotated[float, Field(allow_inf_nan=False, ge=0, le=10**6)]
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="HELIX_", env_ignore_empty=True)
 
+    listen: IPvAnyAddress = IPv4Address("127.0.0.1")
     port: int = Field(8080, ge=0, le=65535)
     workers: int = Field(8, ge=0, le=1024)
     landings: int | None = Field(None, ge=1, le=1024)
@@ -30,6 +33,8 @@ class Settings(BaseSettings):
     install_timeout: Seconds = Field(1800, gt=0)
     backoff_sleep: Seconds | None = Field(None, ge=0)
     pull_poll: Seconds = Field(30, gt=0)
+    keep_transcripts: Days = 90
+    keep_worktrees: Days = 30
     library_root: Path | None = None
     notify: str = ""
     public_url: str = ""
