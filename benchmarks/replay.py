@@ -1,10 +1,8 @@
 """Replay of a long log beside the `eventsourcing` library, and one card's `why` and replay at two sizes."""
 
 import os
-import statistics
 import subprocess
 import tempfile
-import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
@@ -15,12 +13,12 @@ from eventsourcing.domain import Aggregate
 
 from benchmarks import Row
 from benchmarks.history import PROJECT, write_history
+from benchmarks.timing import helix, medians
 from events import log
 from orchestrator.domain.board import fold
 from orchestrator.domain.memory import MemoryBoard
 from orchestrator.operations.engine import Engine
 from orchestrator.operations.naming import find_project
-from orchestrator.projections import rebuild
 from orchestrator.settings import Settings
 from tests.harness import HELIX, Site
 
@@ -45,14 +43,18 @@ def run() -> Iterator[Row]:
             last_card[events] = write_history(site.home.database, site.repo, events)
             engine = stack.enter_context(closing(Engine(site.home, Settings())))
         peer = _peer(Path(folder, "peer.db"))
-        rates = _medians(
-            {"fold": lambda: _fold(engine), "check": lambda: _check(engine), "peer": peer}, ROUNDS
-        )
-        folded, check, theirs = (EVENTS / seconds for seconds in rates.values())
-        yield Row(
-            f"replay of {EVENTS:,} events to a board, against eventsourcing", folded, "/s", theirs, 2, True
-        )
-        yield Row("replay --check, which also writes and compares every row", check, "/s", theirs)
+        before_the_end = ("replay", "--project", PROJECT, "--at", EVENTS - 1000, "--json")
+        contenders = {
+            "fold": lambda: _fold(engine),
+            "at": lambda: helix(site, *before_the_end),
+            "check": lambda: helix(site, "replay", "--check"),
+            "peer": peer,
+        }
+        folded, at, check, theirs = (EVENTS * 1000 / taken for taken in medians(contenders, ROUNDS).values())
+        measure = f"read, decode and fold {EVENTS:,} events, against eventsourcing"
+        yield Row(measure, folded, "/s", theirs, 3, True)
+        yield Row("`helix replay --at --json`, which folds only the cards that differ", at, "/s", theirs)
+        yield Row("`helix replay --check`, which also writes and compares every row", check, "/s", theirs)
         small, large = (_peak_megabytes(sites[events]) for events in (EVENTS // 10, EVENTS))
         yield Row("its peak memory, against a tenth of the events", large, "MB", small, 1.5)
 
@@ -60,18 +62,8 @@ def run() -> Iterator[Row]:
             sites[events].serve()
         for command, card in (("why", last_card.get), ("replay", lambda events: last_card[events] // 2)):
             commands = {n: lambda n=n, c=command, f=card: sites[n].helix(c, f(n)) for n in (1000, EVENTS)}
-            few, many = _medians(commands, COMMAND_ROUNDS).values()
-            yield Row(f"helix {command} CARD, against 1,000 events", many * 1000, "ms", few * 1000, 1.5)
-
-
-def _medians(contenders: dict[object, Callable[[], object]], rounds: int) -> dict[object, float]:
-    seconds: dict[object, list[float]] = {name: [] for name in contenders}
-    for _ in range(rounds):
-        for name, contender in contenders.items():
-            began = time.perf_counter()
-            contender()
-            seconds[name].append(time.perf_counter() - began)
-    return {name: statistics.median(times) for name, times in seconds.items()}
+            few, many = medians(commands, COMMAND_ROUNDS).values()
+            yield Row(f"helix {command} CARD, against 1,000 events", many, "ms", few, 1.5)
 
 
 def _fold(engine: Engine) -> None:
@@ -80,10 +72,6 @@ def _fold(engine: Engine) -> None:
         for page in log.facts(board.db, project_id=find_project(board, PROJECT, None).id):
             fold(past, page)
     assert sum(card.version for card in past.cards.values()) >= EVENTS - 2
-
-
-def _check(engine: Engine) -> None:
-    assert rebuild.check(engine.database)[1] is None
 
 
 def _peak_megabytes(site: Site) -> float:

@@ -11,6 +11,8 @@ from events import autopilot, cards, directory, edits, in_card, projects, pulls,
 from events.event import DECODERS, Event, Recorded, encode
 
 PAGE = 2000
+FOLDED_AT_ONCE = 200
+"""Few enough to be gone before the cycle collector looks, and to stay in the processor's cache."""
 STREAMED: Mapping[str, Any] = {"stream_results": True, "max_row_buffer": PAGE}
 """For a result of any length. PostgreSQL would otherwise send all of it at once."""
 POSITION: Any = sa.BigInteger().with_variant(sa.Integer, "sqlite")
@@ -127,7 +129,7 @@ def facts(
     columns = [_c.position, _c.stream, _c.at, _c.actor, _c.type, _c.schema_version, _c.data]
     query = _select(columns, after, until, project_id, stream)
     with db.execute(query, execution_options={} if stream else STREAMED) as rows:
-        for page in rows.partitions(PAGE):
+        for page in rows.partitions(FOLDED_AT_ONCE):
             yield [
                 (position, about, at, actor, DECODERS[name, schema_version](data))
                 for position, about, at, actor, name, schema_version, data in page

@@ -33,12 +33,10 @@ class State(Protocol):
 
     def save_directory(self, state: Directory) -> None: ...
 
-    def save_card(self, card: Card) -> None: ...
+    def save_card(self, card: Card, position: int) -> None:
+        """The event at this position has changed it."""
 
     def note_dependencies(self, card: Card, dependencies: Iterable[str]) -> None: ...
-
-    def note_place(self, card: Card, position: int) -> None:
-        """The event at this position may have moved the card."""
 
     def note_congestion(self, project: Project, position: int) -> None:
         """The project's full lanes, or the card that it is landing, changed at this position."""
@@ -79,14 +77,13 @@ def fold(board: State, facts: Iterable[tuple[int, str, int, str, Event]]) -> Non
         card.version += 1
         if kind is not cards.WorktreeCleared:
             card.updated_at = at
-        save(card)
         if kind in _LINKING:
             added_one = kind is cards.ChildAdded or kind is cards.CardSuperseded
             board.note_dependencies(card, card.depends_on[-1:] if added_one else card.depends_on)
         lane = lane_of(card)
         if lane is not card.lane or kind in _TALLIED:
             _tally(board, card, lane, event, at, position)
-        board.note_place(card, position)
+        save(card, position)
 
 
 def _fold_other(board: State, position: int, stream: str, at: int, actor: str, event: Event) -> None:

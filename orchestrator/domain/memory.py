@@ -36,14 +36,11 @@ class MemoryBoard:
     def save_project(self, project: Project) -> None:
         self.projects[project.id] = project
 
-    def save_card(self, card: Card) -> None:
+    def save_card(self, card: Card, position: int) -> None:
         self.cards[card.id] = card
 
     def note_dependencies(self, card: Card, dependencies: Iterable[str]) -> None:
         """Only decisions need to know a card's dependents."""
-
-    def note_place(self, card: Card, position: int) -> None:
-        """Only the projections keep a history."""
 
     def note_congestion(self, project: Project, position: int) -> None:
         """Only the projections keep a history."""
@@ -57,8 +54,8 @@ class QueuedBoard(MemoryBoard):
         self._dependents: dict[str, list[Card]] = defaultdict(list)
         self._heaps: dict[str, dict[Queue, list[tuple[int, str]]]] = defaultdict(lambda: defaultdict(list))
 
-    def save_card(self, card: Card) -> None:
-        super().save_card(card)
+    def save_card(self, card: Card, position: int) -> None:
+        super().save_card(card, position)
         if queue := queue_of(card):
             heapq.heappush(self._heaps[card.project_id][queue], (rank_of(card), card.id))
 

@@ -107,16 +107,14 @@ class SqlBoard:
     def save_project(self, project: Project) -> None:
         self._projects[project.id] = self._changed_projects[project.id] = project
 
-    def save_card(self, card: Card) -> None:
+    def save_card(self, card: Card, position: int) -> None:
         if card.version == 1:
             self._cards[card.id] = card
         self._changed_cards[card.id] = card
+        self._stays.note(card, position)
 
     def note_dependencies(self, card: Card, dependencies: Iterable[str]) -> None:
         self._dependencies += [{"dependency": other, "card_id": card.id} for other in dependencies]
-
-    def note_place(self, card: Card, position: int) -> None:
-        self._stays.note(card, position)
 
     def note_congestion(self, project: Project, position: int) -> None:
         full = " ".join(sorted(project.full))

@@ -21,7 +21,7 @@ from orchestrator.domain.board import fold
 from orchestrator.projections import tables
 from orchestrator.projections.board import SqlBoard
 
-PAGES_A_BATCH = 10
+PAGES_A_BATCH = 100
 
 Progress = Callable[[int, int], None]
 """Takes the position reached, and the last position."""
