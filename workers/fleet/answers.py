@@ -10,6 +10,7 @@ from orchestrator.domain.naming import folder_name
 from orchestrator.git import disk, packs, refs, remotes
 from orchestrator.git.places import Place, changes_of, places_of
 from orchestrator.git.process import GitError
+from orchestrator.git.repository import branch_ref
 from orchestrator.git.shelf import put_away, shelf_of
 from orchestrator.git.specs import store_spec
 from orchestrator.operations import pulses, runs
@@ -81,7 +82,9 @@ def _fetch(engine: Engine, request: messages.Fetch, pack: Path) -> messages.Fetc
         (shelf,) = repository.resolve(shelf_of(tree)) if card.roamed else (None,)
     # A worker fetches from a remote itself, but only the service moves an integration branch.
     names = [place.base] if place.follows or not place.remote else []
-    names += [place.start] if place.start and not (place.remote or card.branch) else []
+    # The branch that the card began from may have been deleted since.
+    if place.start and not place.remote and (not shelf or repository.resolve(branch_ref(place.start))[0]):
+        names.append(place.start)
     branches = {name: repository.tip(name) for name in names}
     work = changes_of(list(places.values()), card.work, None).get(place)
     wanted = [*branches.values(), *filter(None, [shelf])]

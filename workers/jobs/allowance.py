@@ -3,6 +3,7 @@
 Like a heartbeat, a live run's spending is no event. Each run posts its own in its folder.
 """
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -20,6 +21,8 @@ from workers.jobs.context import Job
 POSTED = "spent.json"
 SETTLING_MS = 3000
 """Long enough for the other runs to be cut short too, after which the log itself holds the card back."""
+NO_BUDGET_SECONDS = 5
+"""How often a run with no budget asks a shared database for one. It is most of an idle fleet's load."""
 ASSUMED_CLAUDE_PRICES = Prices(input=5, cached=0.5, output=25)
 """Claude tells its cost only as it exits. These let parallel runs share a budget, and are never recorded."""
 
@@ -30,6 +33,7 @@ class RunAllowance:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._posted = Usage()
+        self._rests_until = 0.0
         self.wait_ms: int | None = None
         """Set while the overrun rests on spending that the scheduler cannot see yet."""
 
@@ -47,9 +51,13 @@ class RunAllowance:
 
     def _overrun(self, spent: Callable[[], Usage]) -> str:
         job, self.wait_ms = self._job, None
+        if time.monotonic() < self._rests_until:
+            return ""
         with job.engine.read() as board:
             project = board.project(job.project.id)
             if project.config.budget == Budget():
+                if job.engine.database.shared:
+                    self._rests_until = time.monotonic() + NO_BUDGET_SECONDS
                 return ""
             others = self._of_other_runs(board)
         own, now = spent(), job.engine.clock()
@@ -77,8 +85,8 @@ class RunAllowance:
     def _of_other_runs(self, board: SqlBoard) -> Usage:
         """A run leaves these in the transaction that records its spending, so nothing counts twice."""
         job, total = self._job, Usage()
-        for card in queries.with_runs(board):
-            if card.run and card.project_id == job.project.id and card.id != job.card.id:
+        for card in queries.running_in(board, job.project.id):
+            if card.run and card.id != job.card.id:
                 with suppress(OSError, msgspec.DecodeError):
                     posted = job.engine.home.run_dir(card.id, card.run.id) / POSTED
                     total += msgspec.json.decode(posted.read_bytes(), type=Usage)

@@ -3,7 +3,7 @@
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import structlog
 from msgspec.structs import replace
@@ -16,6 +16,7 @@ from orchestrator.domain.room import HERE
 from orchestrator.domain.runs import Ending
 from orchestrator.git import remotes
 from orchestrator.git.shelf import unshelve
+from orchestrator.git.wire import RemoteError
 from orchestrator.operations import runs
 from orchestrator.operations.engine import Engine
 from workers.jobs.clearing import clear_worktree
@@ -56,6 +57,10 @@ class Station:
             remotes.refresh(place, may_push=self.name == HERE)
             if place.remote and place.start and not job.card.branch:
                 remotes.mirror(place, place.start)
+            elif place.remote and place.start and job.card.roamed:
+                # This host may never have had it, and it may have been deleted since the card began.
+                with suppress(RemoteError):
+                    remotes.mirror(place, place.start)
         self._bring_work(job)
 
     def excuse(self, job: Job, ending: Ending) -> Ending:
