@@ -179,6 +179,8 @@ def test_no_operation_reaches_another_organisation(live, member, theirs, ours, u
         "paused": True,
         "approved": True,
         "revision": "x",
+        "column": "done",
+        "path": "README.md",
         "sample": "modern-todo-app",
         "text": "kind: Project\nmetadata: {name: another}\nspec: {description: x}\n",
     }
