@@ -15,6 +15,10 @@ def main(program: str, *arguments: str) -> None:
             from workers.fleet.worker import work
 
             work(*arguments)
+        elif program in ("install", "uninstall"):
+            from workers.install.installing import install, uninstall
+
+            sys.exit(install() if program == "install" else uninstall())
         elif program == "dry-run":
             from workers.dry_run import dry_run
 

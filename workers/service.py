@@ -29,6 +29,7 @@ from workers.chores.integration import Integrate
 from workers.chores.notify import Notify
 from workers.chores.pilots import watch_pilots
 from workers.chores.pulls import WatchPulls
+from workers.chores.retention import retain
 from workers.chores.retire import Retire, call_off_other_runs
 from workers.chores.sandboxes import TrySandboxes
 from workers.chores.sweep import Sweep
@@ -40,6 +41,9 @@ from workers.fleet.hub import Hub
 from workers.fleet.messages import RUNS_CHANGED
 from workers.jobs.station import Station
 from workers.leases import Leases
+from workers.monitoring.meters import Meters
+from workers.monitoring.readiness import Readiness
+from workers.monitoring.routes import monitoring_routes
 from workers.ownership import owning
 
 STOPPING = Wait(Cause.NO_SERVICE, "Waiting for a worker: the service is stopping")
@@ -61,6 +65,9 @@ class Service:
         self.sweep = Chore("sweep", Sweep(engine))
         self.pilots = Chore("pilots", partial(watch_pilots, engine))
         self.integration = Chore("integration", Integrate(engine))
+        meters = Meters(engine)
+        self.routes = monitoring_routes(meters, Readiness(engine, lambda: not self.crew.pool.error, stopping))
+        lasting = [Chore("meters", meters.keep_up), Chore("retention", partial(retain, engine))]
         self.chores = [
             *self.crew.chores,
             *(self.hub.chores if self.hub else ()),
@@ -73,7 +80,7 @@ class Service:
             self.timers,
             self.sweep,
             self.pilots,
-            *([Chore("retire", Retire(engine, stopping))] if temporary else []),
+            *([Chore("retire", Retire(engine, stopping))] if temporary else lasting),
         ]
 
     @contextmanager
@@ -172,20 +179,26 @@ def serve(*, temporary: bool = False) -> None:
         stack.enter_context(owning(home, database, give_up, temporary=temporary))
         os.chdir(home.root)
         engine = stack.enter_context(closing(Engine(home, settings)))
-        port = None if temporary else stack.enter_context(server.loopback_socket(settings.port))
+        address = str(settings.listen), settings.port
+        port = None if temporary else stack.enter_context(server.port_socket(*address))
         socket = stack.enter_context(server.owner_socket(home))
         leases = stack.enter_context(guarded_leases(engine))
         with ExitStack() as work:
-            work.enter_context(Service(engine, leases, stopping, temporary=temporary).running())
+            service = Service(engine, leases, stopping, temporary=temporary)
+            work.enter_context(service.running())
             # The API outlives the runs, so that commands are answered until the lock is free.
             health = [(app.keyed_app(engine), port)] if port else []
-            stack.enter_context(server.serving((app.socket_app(engine), socket), *health))
+            served = [(app.socket_app(engine), socket), *health]
+            for application, _ in served:
+                application.include_router(service.routes)
+            stack.enter_context(server.serving(*served))
             # From then on a command waits for the lock, and none reaches a server that is closing.
             stack.callback(home.socket.unlink, missing_ok=True)
             redis = "external" if settings.redis_url else "embedded"
             logger.info(
                 "ready",
                 home=str(home.root),
+                listen=port and port.getsockname()[0],
                 port=port and port.getsockname()[1],
                 workers=settings.workers,
                 redis=redis,

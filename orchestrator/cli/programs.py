@@ -19,15 +19,20 @@ def _become(*arguments: str) -> NoReturn:
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(0, 65535), help="Loopback port for /healthz.  [default: 8080]")
+@click.option("--port", type=click.IntRange(0, 65535), help="Of the API and the web board.  [default: 8080]")
+@click.option("--listen", metavar="IP", help="The address of that port.  [default: 127.0.0.1]")
 @click.option(
     "--workers", type=click.IntRange(0, 1024), help="Agents that may run here at once.  [default: 8]"
 )
-def serve(port: int | None, workers: int | None) -> None:
+@click.option("--install", is_flag=True, help="Run it under systemd or launchd, with this shell's PATH.")
+@click.option("--uninstall", is_flag=True, help="Stop and remove what --install set up.")
+def serve(port: int | None, listen: str | None, workers: int | None, install: bool, uninstall: bool) -> None:
     """Run the service, which pulls cards and lands their work."""
-    given = {"HELIX_PORT": port, "HELIX_WORKERS": workers}
+    if install and uninstall:
+        raise click.UsageError("give --install or --uninstall, not both")
+    given = {"HELIX_PORT": port, "HELIX_LISTEN": listen, "HELIX_WORKERS": workers}
     os.environ.update({name: str(value) for name, value in given.items() if value is not None})
-    _become("serve")
+    _become("install" if install else "uninstall" if uninstall else "serve")
 
 
 @click.command()
