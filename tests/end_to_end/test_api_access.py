@@ -185,7 +185,7 @@ def test_no_operation_reaches_another_organisation(live, member, theirs, ours, u
         "text": "kind: Project\nmetadata: {name: another}\nspec: {description: x}\n",
     }
     given |= {moment: {"position": 1} for moment in ("at", "start", "since")}
-    given |= dict.fromkeys(("label", "name", "source", "folder"), "x")
+    given |= dict.fromkeys(("label", "name", "source", "folder", "title"), "x")
     for name, function in every_operation().items():
         if function not in registry._SHARED:
             assert member.operate(name).status_code == 403, name
