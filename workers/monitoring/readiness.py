@@ -20,7 +20,7 @@ class Readiness:
         self._looked_at = 0.0
 
     async def checks(self) -> dict[str, bool]:
-        """One look at the database serves all who ask, so neither a flood nor a hung server uses up threads."""
+        """One look at the database serves all who ask, so no flood or hung server uses up threads."""
         if self._look is None or (self._look.done() and time.monotonic() > self._looked_at + FRESH_SECONDS):
             self._looked_at = time.monotonic()
             self._look = asyncio.ensure_future(asyncio.to_thread(self._has_database))
