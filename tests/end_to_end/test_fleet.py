@@ -10,6 +10,7 @@ import pytest
 from tests.aftermath import lives, outcomes
 from tests.fleet import running_fleet
 from tests.harness import AGENT, eventually, gate, quick
+from tests.postgres_server import running_postgres
 from tests.redis_server import running_redis
 from tests.remote import Remote
 
@@ -216,3 +217,30 @@ def test_runs_outlast_the_service_and_work_passes_between_it_and_a_killed_worker
     assert (fleet.repo / "a.txt").read_text().split() == ["service", "one", "one", "service"]
     assert fleet.attempts("a", "implement") == [1, 1, 1, 1]
     assert Path(fleet.details("b")["worktree"], "b.txt").read_text() == "service\n"
+
+
+@pytest.mark.outside
+def test_a_worker_waits_for_redis_and_carries_on_from_its_files_after_a_long_loss_of_the_database(tmp_path):
+    with (
+        running_postgres() as postgres,
+        running_redis() as redis,
+        running_fleet(tmp_path, postgres.new_database(), redis.url) as fleet,
+    ):
+        fleet.environment["HELIX_LEASE"] = "6"
+        fleet.script("a", "implement", f'echo "$HELIX_ATTEMPT" >> a.txt; {gate("a")}')
+        fleet.apply(quick("a"))
+        fleet.serve("--workers", 0)
+        redis.kill()
+        one = fleet.host("one").start()
+        fleet.until("a", reason="Redis")
+        assert 'another worker is already called "one"' in fleet.run("worker", "--name", "one").stderr
+        redis.start()
+        eventually(lambda: list(one.root.glob("worktrees/*/a.txt")))
+
+        postgres.stop()
+        eventually(lambda: not lives(fleet.journal("a")[0]["pid"]))
+        postgres.start()
+        fleet.release("a")
+        fleet.until("a", "done")
+        assert (fleet.repo / "a.txt").read_text() == "1\n1\n"
+        assert any("out of touch" in ended["detail"] for ended in fleet.history("a", "RunEnded"))
