@@ -80,7 +80,7 @@ def reached(home: Home) -> Iterator[Service | None]:
             yield service
         return
     with connected(home) as local:
-        yield local and over(local)
+        yield over(local) if local else None
 
 
 def _remote(url: str) -> Service:
