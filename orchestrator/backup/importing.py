@@ -19,6 +19,7 @@ from orchestrator.backup.loading import load_log
 from orchestrator.backup.paths import PathMap
 from orchestrator.domain.project import Project
 from orchestrator.domain.runs import Ending, end_run
+from orchestrator.domain.wording import some_of
 from orchestrator.git import remotes
 from orchestrator.git.places import Place, parts_of, places_of
 from orchestrator.git.process import GitError
@@ -167,10 +168,9 @@ class _Import:
             if part and place.repository.resolve(part.commit) == [None]:
                 lacking.append(f"#{card.number}")
         if lacking:
-            more = f" and {len(lacking) - NAMED_CARDS} more" if len(lacking) > NAMED_CARDS else ""
             notices.append(
                 f"{project.config.repositories[index].url} lacks the submitted work of "
-                f"{', '.join(lacking[:NAMED_CARDS])}{more}. "
+                f"{some_of(lacking, NAMED_CARDS)}. "
                 "Import an export made --with-files, or redo each with `helix spectask move CARD backlog`"
             )
 

@@ -15,6 +15,7 @@ from orchestrator.cli.completion import complete_file
 from orchestrator.cli.options import organization_option, read_text
 from orchestrator.cli.output import one_line, show, tell
 from orchestrator.domain.bounds import PROJECT_FILE_BYTES
+from orchestrator.domain.wording import counted
 
 _AGENTS = ("claude", "codex", "gemini", "qwen", "opencode", "goose")
 
@@ -109,7 +110,7 @@ def apply(source: str, dry_run: bool, consent: bool) -> None:
 
 def _rehearsal(result: dict[str, Any]) -> Iterator[str]:
     doing = "create" if result["created"] else "update" if result["changes"] else "change no setting of"
-    cards = f"{result['cards_added']} card{'s' * (result['cards_added'] != 1)}"
+    cards = counted(result["cards_added"], "card")
     yield one_line(f'Would {doing} project "{result["name"]}", and add {cards}.')
     for change in result["changes"]:
         old, new = (json.dumps(change[side], ensure_ascii=False) for side in ("from", "to"))

@@ -11,6 +11,7 @@ from orchestrator.cli.client import local_engine
 from orchestrator.cli.options import json_option, project_option
 from orchestrator.cli.output import one_line, show, show_json
 from orchestrator.domain.times import span
+from orchestrator.domain.wording import counted
 from orchestrator.home import Home
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ def simulate(project: str | None, limits: dict[str, int], workers: int | None, a
     if not comparison.cards:
         show(f'"{name}" has no finished card to simulate yet')
         return
-    show(f"{name}: {comparison.cards:,} finished card{'s' * (comparison.cards != 1)}\n")
+    show(f"{name}: {counted(comparison.cards, 'finished card')}\n")
     for label, recorded, simulated in _rows(comparison):
         show(f"{label:<32}{recorded:>14}{simulated:>14}".rstrip())
     show("\nIt assumes:")

@@ -12,6 +12,7 @@ from orchestrator.domain.card import STAGES, Card, Hold, Lane, Step
 from orchestrator.domain.project import AgentPause, Project
 from orchestrator.domain.queues import Entry, Queue, Standing, queue_of
 from orchestrator.domain.times import stamp
+from orchestrator.domain.wording import clipped
 
 
 class Cause(StrEnum):
@@ -205,5 +206,4 @@ def _held(card: Card) -> str:
 
 
 def first_line(text: str) -> str:
-    line = text.strip().partition("\n")[0]
-    return line if len(line) <= 300 else line[:299] + "…"
+    return clipped(text.strip().partition("\n")[0], 300)

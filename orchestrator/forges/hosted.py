@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
+from orchestrator.domain.wording import clipped
 from orchestrator.forges import wire
 from orchestrator.forges.access import Access
 from orchestrator.forges.interface import Comment, ForgeError, Issue, Pull
@@ -162,8 +163,4 @@ class HostedForge(ABC):
 
 def _text(title: str, body: str) -> dict[str, str]:
     """Cut to fit, since GitHub refuses what is too long, and a card's title and spec may be."""
-    return {"title": _fit(title, MAX_TITLE), "body": _fit(body, MAX_BODY)}
-
-
-def _fit(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    return {"title": clipped(title, MAX_TITLE), "body": clipped(body, MAX_BODY)}

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from orchestrator.domain.wording import some_of
 from orchestrator.git import disk
 from orchestrator.git.checkouts import Checkout
 from orchestrator.git.process import Git, printable
@@ -136,6 +137,4 @@ def _files_below(root: Path, folder: str) -> Iterator[str]:
 
 
 def _named(paths: set[str]) -> str:
-    shown = [printable(path).replace("\n", "\\n") for path in sorted(paths)[:MAX_NAMED_FILES]]
-    more = len(paths) - len(shown)
-    return ", ".join(shown) + (f" and {more} more" if more else "")
+    return printable(some_of(sorted(paths), MAX_NAMED_FILES)).replace("\n", "\\n")

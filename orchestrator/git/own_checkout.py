@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from orchestrator.domain.wording import some_of
 from orchestrator.git.process import GitError, printable
 
 UNFINISHED = {
@@ -140,5 +141,4 @@ class OwnCheckout:
 
 
 def _listed(paths: list[str]) -> str:
-    more = len(paths) - SHOWN_PATHS
-    return printable(", ".join(paths[:SHOWN_PATHS])) + (f" and {more:,} more" if more > 0 else "")
+    return printable(some_of(paths, SHOWN_PATHS))

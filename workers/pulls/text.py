@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from orchestrator.domain.card import Card
 from orchestrator.domain.times import span
+from orchestrator.domain.wording import counted
 from orchestrator.forges.issue_keys import closing_line
 from orchestrator.git.commits import clean_message
 from orchestrator.git.places import Place
@@ -35,7 +36,7 @@ def card_body(card: Card, place: Place, now: int) -> str:
 
 
 def integration_title(cards: Sequence[Card], place: Place) -> str:
-    return f"Helix: {len(cards)} card{'s' * (len(cards) > 1)} for {place.follows}"
+    return f"Helix: {counted(len(cards), 'card')} for {place.follows}"
 
 
 def integration_body(cards: Sequence[Card], place: Place, lag: str) -> str:
