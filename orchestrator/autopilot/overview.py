@@ -8,6 +8,7 @@ from events.values import Status
 from orchestrator.domain.autopilot import selection
 from orchestrator.domain.card import Card
 from orchestrator.domain.project import Project
+from orchestrator.domain.status import UNFINISHED
 from orchestrator.domain.waits import wait_of
 from orchestrator.projections import queries
 from orchestrator.projections.board import SqlBoard
@@ -27,7 +28,7 @@ class Overview(Struct, frozen=True):
 
 def overview(board: SqlBoard, project: Project, grip: Grip | None) -> Overview:
     cards = sa.select(CARDS.c.id, CARDS.c.state).where(CARDS.c.project_id == project.id)
-    unfinished = cards.where(CARDS.c.status.in_([status for status in Status if status is not Status.DONE]))
+    unfinished = cards.where(CARDS.c.status.in_(UNFINISHED))
     finished = cards.where(CARDS.c.status == Status.DONE).order_by(CARDS.c.number.desc())
     free, blocked = [], []
     for card in list(board.select(unfinished.order_by(CARDS.c.number).limit(OPEN_SHOWN))):

@@ -16,10 +16,9 @@ from events.event import Event
 from orchestrator.domain import commands
 from orchestrator.domain.card import STAGES, Card, Step
 from orchestrator.domain.project import Project
-from orchestrator.domain.status import COLUMNS, status_of
+from orchestrator.domain.status import COLUMN_ORDER, COLUMNS, status_of
 
 GATES = {Step.SPEC_GATE: "spec", Step.WORK_GATE: "implementation"}
-_ORDER = list(dict.fromkeys(COLUMNS.values()))
 
 
 class Action(Struct, frozen=True):
@@ -64,7 +63,7 @@ def offered(card: Card, project: Project) -> list[Action]:
 def drops(card: Card, project: Project) -> dict[str, Action | Refusal]:
     """What dropping the card means, for each column but its own."""
     here = COLUMNS[status_of(card)]
-    return {column: _drop(card, project, here, column) for column in _ORDER if column != here}
+    return {column: _drop(card, project, here, column) for column in COLUMN_ORDER if column != here}
 
 
 def _drop(card: Card, project: Project, here: str, column: str) -> Action | Refusal:
@@ -72,7 +71,7 @@ def _drop(card: Card, project: Project, here: str, column: str) -> Action | Refu
         return Refusal("Restore it first")
     if column == "backlog":
         return _reset(card)
-    if _ORDER.index(column) < _ORDER.index(here):
+    if COLUMN_ORDER.index(column) < COLUMN_ORDER.index(here):
         return Refusal(
             "To send it back, open it and request changes" if gate_of(card) else "Reset it to redo it"
         )

@@ -6,8 +6,8 @@ from events.event import Event
 from events.values import Usage
 from orchestrator.domain.card import Card
 from orchestrator.domain.project import Project
+from orchestrator.domain.times import DAY_MS
 
-DAY_MS = 86_400_000
 SLICE_MS = 300_000
 """What is spent within one slice is kept as one sum at its latest time, which bounds a project's state."""
 

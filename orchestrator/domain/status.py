@@ -20,6 +20,10 @@ COLUMNS = {
     Status.DONE: "done",
 }
 
+COLUMN_ORDER = tuple(dict.fromkeys(COLUMNS.values()))
+UNFINISHED = tuple(status for status in Status if status is not Status.DONE)
+IN_REVIEW = (Status.SPEC_REVIEW, Status.IMPLEMENTATION_REVIEW)
+
 _RUN_LANES = {
     Stage.SPEC: Lane.PLANNING,
     Stage.IMPLEMENT: Lane.IMPLEMENTATION,
@@ -28,7 +32,6 @@ _RUN_LANES = {
 }
 _GATE_LANES = {Step.SPEC_GATE: Lane.REVIEW, Step.WORK_GATE: Lane.REVIEW, Step.LAND: Lane.LANDING}
 _SLOT_LANES = {Step.SPEC: Lane.PLANNING, Step.IMPLEMENT: Lane.IMPLEMENTATION, **_GATE_LANES}
-_REVIEW_STATUSES = (Status.SPEC_REVIEW, Status.IMPLEMENTATION_REVIEW)
 
 
 def status_of(card: Card) -> Status:
@@ -70,7 +73,7 @@ def lane_of(card: Card) -> Lane | None:
     if card.unmet or card.done_at is not None or card.archived:
         return None
     if card.hold is not None:
-        return Lane.REVIEW if card.moved_to in _REVIEW_STATUSES and not card.handed_in else None
+        return Lane.REVIEW if card.moved_to in IN_REVIEW and not card.handed_in else None
     if card.failed or card.over_budget or (card.released and card.step not in _GATE_LANES):
         return None
     if card.retry_at is not None:

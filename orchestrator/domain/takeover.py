@@ -5,14 +5,14 @@ from msgspec import Struct
 from events import cards, edits, in_card, takeovers
 from events.errors import Conflict, HelixError
 from events.event import Event
-from events.values import Conversation, Spec, Stage, Status
+from events.values import Conversation, Spec, Stage
 from orchestrator.domain.card import Card, Hold, Step
 from orchestrator.domain.commands import WrongStatus, check_on_the_board
 from orchestrator.domain.project import Project
+from orchestrator.domain.status import IN_REVIEW
 
 CARRY_ON = "I worked on this card by hand. Carry on from what is in the worktree, and keep my changes."
 TAKEN_OUT = "All of the work was taken out by hand."
-_IN_REVIEW = (Status.SPEC_REVIEW, Status.IMPLEMENTATION_REVIEW)
 
 
 class Left(Struct, frozen=True):
@@ -92,7 +92,7 @@ def _onward(card: Card, left: Left, changed: bool) -> list[Event]:
     if card.hold is Hold.ASKED and (changed or left.talked):
         events.append(in_card.QuestionAnswered())
     finished: list[Event] = []
-    if card.step is Step.IMPLEMENT and card.moved_to in _IN_REVIEW and left.work:
+    if card.step is Step.IMPLEMENT and card.moved_to in IN_REVIEW and left.work:
         finished = [left.work]
     elif card.step <= Step.SPEC_GATE and left.spec and left.spec != card.spec:
         finished = [cards.SpecWritten(left.spec)]

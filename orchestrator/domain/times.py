@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
+DAY_MS = 86_400_000
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from events.values import Status
 from orchestrator.domain.card import Card
-from orchestrator.domain.status import COLUMNS, status_of
+from orchestrator.domain.status import COLUMNS, UNFINISHED, status_of
 from orchestrator.operations.views import Json
 from orchestrator.projections.board import SqlBoard
 from orchestrator.projections.tables import CARDS, DEPENDENCIES
@@ -42,8 +42,7 @@ def graph_of(board: SqlBoard, project_id: str, *, finished: bool) -> Json:
 def _dependents(board: SqlBoard, project_id: str, *, finished: bool) -> list[str]:
     c = CARDS.c
     linked = sa.select(c.id).where(c.project_id == project_id, c.id.in_(sa.select(DEPENDENCIES.c.card_id)))
-    unfinished = [status.value for status in Status if status is not Status.DONE]
-    ids = list(board.db.scalars(linked.where(c.status.in_(unfinished)).order_by(c.number)))
+    ids = list(board.db.scalars(linked.where(c.status.in_(UNFINISHED)).order_by(c.number)))
     if finished:
         latest = linked.where(c.status == Status.DONE.value).order_by(c.number.desc()).limit(MOST_CARDS + 1)
         ids += board.db.scalars(latest)

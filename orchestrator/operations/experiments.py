@@ -9,13 +9,14 @@ from msgspec import Struct
 from events import cards
 from events.config import ProjectConfig
 from events.errors import HelixError
-from events.values import Stage, Status
+from events.values import Stage
 from orchestrator.autopilot.metric import Metric, own_files
 from orchestrator.autopilot.series import Series, figure
 from orchestrator.domain.card import Card, title_key
 from orchestrator.domain.commands import check_length
 from orchestrator.domain.filing import supersede
 from orchestrator.domain.project import Project
+from orchestrator.domain.status import UNFINISHED
 from orchestrator.git.places import places_of
 from orchestrator.git.repository import open_repository
 from orchestrator.git.trials import TrialTree
@@ -26,7 +27,6 @@ from orchestrator.operations.views import Json
 from orchestrator.projections.board import SqlBoard
 
 SCRIPT = "autoresearch.sh"
-_OPEN = [status for status in Status if status is not Status.DONE]
 
 
 class Asked(Struct, frozen=True):
@@ -124,7 +124,7 @@ def _find(board: SqlBoard, project: Project | None, subject: str) -> tuple[Card 
         raise HelixError(f"card {named.label} is in another project")
     found = [
         card
-        for card in (board.in_status(project.id, _OPEN) if project else ())
+        for card in (board.in_status(project.id, UNFINISHED) if project else ())
         if (errand := card.errand)
         and errand.stage is Stage.EXPERIMENT
         and (

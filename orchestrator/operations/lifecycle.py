@@ -10,6 +10,7 @@ from orchestrator.domain.card import Card
 from orchestrator.domain.pilot import Pilot
 from orchestrator.domain.project import Project
 from orchestrator.domain.remedies import remedy_for
+from orchestrator.domain.status import UNFINISHED
 from orchestrator.domain.times import stamp
 from orchestrator.domain.waits import Cause
 from orchestrator.operations.registry import Call, operation
@@ -32,7 +33,6 @@ _STORY = [
     "AgentPaused",
     "ProjectPaused",
 ]
-_OPEN = [status for status in Status if status is not Status.DONE]
 
 
 def pilot_view(call: Call, board: SqlBoard, project: Project, pilot: Pilot) -> Json:
@@ -96,7 +96,7 @@ def _doing(card: Card) -> Json:
 def status(call: Call, project: str | None = None) -> Json:
     with call.engine.read() as board:
         found = known_project(call, board, project)
-        open_cards = board.in_status(found.id, _OPEN) if found else []
+        open_cards = board.in_status(found.id, UNFINISHED) if found else []
         closed = queries.status_counts(board, found.id).get(Status.DONE, 0) if found else 0
         inquiry = Inquiry(board, call.engine.trouble(), call.engine.clock())
         active = found and found.active_pilot

@@ -12,7 +12,7 @@ from msgspec import Meta, json
 from events import log
 from events.errors import HelixError
 from orchestrator.domain.card import Card, Lane
-from orchestrator.domain.times import stamp
+from orchestrator.domain.times import DAY_MS, stamp
 from orchestrator.operations import spending
 from orchestrator.operations.dependency_graph import graph_of
 from orchestrator.operations.moments import Moment
@@ -21,7 +21,7 @@ from orchestrator.operations.registry import Call, shared
 from orchestrator.operations.replaying import past_at
 from orchestrator.operations.views import Json
 from orchestrator.projections.past import Past, counts_over_time
-from orchestrator.simulation.measures import DAY_MS, Meter, reason_label
+from orchestrator.simulation.measures import Meter, reason_label
 
 DEFAULT_DAYS = 30
 MOST_BARS = 32

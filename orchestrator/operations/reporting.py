@@ -4,12 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from events import cards, log
-from events.values import Status, Usage
+from events.values import Usage
 from orchestrator.domain import upkeep
 from orchestrator.domain.card import Card
 from orchestrator.domain.naming import landed_commit
 from orchestrator.domain.project import Project
 from orchestrator.domain.remedies import remedy_for
+from orchestrator.domain.status import UNFINISHED
 from orchestrator.domain.times import stamp
 from orchestrator.domain.waits import Cause, first_line
 from orchestrator.operations.moments import Moment
@@ -50,7 +51,6 @@ _ONE_CARD = (
     Cause.PULL_REQUEST,
     Cause.HELD,
 )
-_OPEN = [status for status in Status if status is not Status.DONE]
 MOST_COUNTED = 1000
 
 
@@ -66,7 +66,7 @@ def attention(call: Call, project: str | None = None) -> list[Json]:
 
 
 def _open_cards(inquiry: Inquiry, project: Project) -> list[Card]:
-    return queries.cards_of(inquiry.board, project.id, _OPEN)
+    return queries.cards_of(inquiry.board, project.id, UNFINISHED)
 
 
 def _worst_first(items: list[Json]) -> list[Json]:

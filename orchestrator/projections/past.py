@@ -20,7 +20,7 @@ from orchestrator.domain.board import fold
 from orchestrator.domain.card import Card, Lane
 from orchestrator.domain.memory import MemoryBoard
 from orchestrator.domain.project import Project
-from orchestrator.domain.status import COLUMNS
+from orchestrator.domain.status import COLUMN_ORDER
 from orchestrator.projections import queries
 from orchestrator.projections.board import DamagedProjection, SqlBoard
 from orchestrator.projections.stays import (
@@ -35,7 +35,7 @@ from orchestrator.projections.stays import (
 )
 from orchestrator.projections.tables import CARDS
 
-SHELVES = tuple(dict.fromkeys(COLUMNS.values()))
+SHELVES = COLUMN_ORDER
 DONE = SHELVES[-1]
 CONDITIONS = [name for name, kind in TYPES.items() if kind.__module__ == projects.__name__]
 """Not the autopilot's decisions: they grow with the board, and reach a card through its own events."""

@@ -10,9 +10,9 @@ from msgspec import Struct
 from events import cards
 from events.event import Recorded
 from orchestrator.domain.card import Card, Lane
+from orchestrator.domain.times import DAY_MS
 from orchestrator.domain.waits import Cause
 
-DAY_MS = 86_400_000
 _LABELS = {
     "gate": "a person at a gate",
     "held": "a person to start it",

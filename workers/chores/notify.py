@@ -8,10 +8,10 @@ import structlog
 from events import log
 from events.projects import DailyBudgetRenewed
 from events.pulls import IntegrationChanged, IntegrationEnded
-from events.values import Status
 from orchestrator.domain import upkeep
 from orchestrator.domain.card import Card
 from orchestrator.domain.project import Project
+from orchestrator.domain.status import UNFINISHED
 from orchestrator.operations.engine import Engine
 from orchestrator.operations.needs import daily_budget_of, need_of
 from orchestrator.operations.why import Inquiry
@@ -60,9 +60,8 @@ class Notify:
                 self._outbox = kept
                 return
             self._outbox = Outbox(*log.head(board.db))
-            unfinished = [status for status in Status if status is not Status.DONE]
             for project in queries.projects(board):
-                self._look_at(board, queries.cards_of(board, project.id, unfinished), quietly=True)
+                self._look_at(board, queries.cards_of(board, project.id, UNFINISHED), quietly=True)
                 for branch in project.integrations:
                     self._look_at_branch(project, branch.key, quietly=True)
         self._outbox.save(self._path)

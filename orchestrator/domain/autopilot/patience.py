@@ -1,7 +1,7 @@
 """What an autopilot run waits out, since it ends with nobody's help."""
 
 from events.tracking import Grip
-from events.values import Outage, Status
+from events.values import Outage
 from orchestrator.domain.assignment import agent_of
 from orchestrator.domain.autopilot import selection
 from orchestrator.domain.board import Board
@@ -9,6 +9,7 @@ from orchestrator.domain.card import Card, Lane
 from orchestrator.domain.pilot import Pilot
 from orchestrator.domain.project import AgentPause, Project
 from orchestrator.domain.queues import queue_for
+from orchestrator.domain.status import IN_REVIEW
 from orchestrator.domain.waits import Cause, Wait, wait_of
 
 _PASSES = {
@@ -41,7 +42,7 @@ def passes(project: Project, card: Card, wait: Wait, grip: Grip) -> bool:
 
 
 def in_review(board: Board, project: Project) -> list[Card]:
-    return board.in_status(project.id, (Status.SPEC_REVIEW, Status.IMPLEMENTATION_REVIEW))
+    return board.in_status(project.id, IN_REVIEW)
 
 
 def awaited(board: Board, project: Project, pilot: Pilot) -> str:
