@@ -8,3 +8,8 @@ LABEL_CHARACTERS = 100
 LABELS = 100
 ATTACHMENT_BYTES = 100 << 20
 ATTACHMENTS = 500
+
+
+def cut(text: str, limit: int = TEXT_CHARACTERS) -> str:
+    """For text that is not to be refused, since nobody is there to mend it."""
+    return text.replace("\0", "")[:limit]

@@ -37,6 +37,17 @@ def clean_label(text: str, what: str = "label") -> str:
     return " ".join(text.split())
 
 
+def check_label_count(count: int) -> None:
+    if count > bounds.LABELS:
+        raise HelixError(f"a card may have {bounds.LABELS} labels")
+
+
+def check_same_project(project_id: str, dependencies: Sequence[Card]) -> None:
+    for dependency in dependencies:
+        if dependency.project_id != project_id:
+            raise HelixError(f"depends on task must be in same project: {dependency.id} is not")
+
+
 def check_on_the_board(card: Card) -> None:
     if card.archived:
         raise HelixError(
@@ -49,8 +60,7 @@ def create(
 ) -> cards.CardCreated:
     check_length("title", draft.title, bounds.TITLE_CHARACTERS)
     check_length("description", draft.description)
-    if len(draft.labels) > bounds.LABELS:
-        raise HelixError(f"a card may have {bounds.LABELS} labels")
+    check_label_count(len(draft.labels))
     name = " ".join(draft.title.split())
     if not name:
         line = " ".join(draft.description.split())
@@ -60,9 +70,7 @@ def create(
     if project.config.agent(draft.agent) is None:
         known = ", ".join(project.config.agent_names)
         raise HelixError(f'the project has no agent "{draft.agent}"', f"its agents are: {known}")
-    for dependency in dependencies:
-        if dependency.project_id != project.id:
-            raise HelixError(f"depends on task must be in same project: {dependency.id} is not")
+    check_same_project(project.id, dependencies)
     return cards.CardCreated(
         project_id=project.id,
         number=number,

@@ -9,7 +9,13 @@ from events.values import Attachment, Priority, Status
 from orchestrator.domain import bounds
 from orchestrator.domain.board import Board
 from orchestrator.domain.card import Card, Hold
-from orchestrator.domain.commands import WrongStatus, check_length, clean_label
+from orchestrator.domain.commands import (
+    WrongStatus,
+    check_label_count,
+    check_length,
+    check_same_project,
+    clean_label,
+)
 from orchestrator.domain.filing import reaches
 from orchestrator.domain.project import Project
 from orchestrator.domain.status import status_of
@@ -52,9 +58,7 @@ def depend_on(board: Board, card: Card, dependencies: Sequence[Card]) -> list[Ev
     """An epic's children, and the card that supersedes this one, stay among them."""
     if any(other.id == card.id for other in dependencies):
         raise HelixError("task cannot depend on itself")
-    for other in dependencies:
-        if other.project_id != card.project_id:
-            raise HelixError(f"depends on task must be in same project: {other.id} is not")
+    check_same_project(card.project_id, dependencies)
     if reaches(board, dependencies, card):
         raise HelixError(f"circular dependency detected: one of those cards waits for {card.label}")
     own = map(board.card, filter(None, (*card.children, card.superseded_by)))
@@ -68,9 +72,10 @@ def depend_on(board: Board, card: Card, dependencies: Sequence[Card]) -> list[Ev
 
 def add_label(card: Card, label: str) -> list[Event]:
     label = clean_label(label)
-    if label not in card.labels and len(card.labels) >= bounds.LABELS:
-        raise HelixError(f"a card may have {bounds.LABELS} labels")
-    return [] if label in card.labels else [edits.LabelAdded(label)]
+    if label in card.labels:
+        return []
+    check_label_count(len(card.labels) + 1)
+    return [edits.LabelAdded(label)]
 
 
 def remove_label(card: Card, label: str) -> list[Event]:

@@ -149,14 +149,10 @@ def _line(text: str) -> str:
     return " ".join(text.replace("\0", "").split())[: bounds.TITLE_CHARACTERS]
 
 
-def _text(text: str) -> str:
-    return text.replace("\0", "")[: bounds.TEXT_CHARACTERS]
-
-
 def _tidy(draft: Draft) -> Draft:
     """An agent's proposal is cut to size: refusing it would also lose the result that it came with."""
     return replace(
-        draft, title=_line(draft.title) or "Untitled", description=_text(draft.description), agent=""
+        draft, title=_line(draft.title) or "Untitled", description=bounds.cut(draft.description), agent=""
     )
 
 
@@ -194,7 +190,7 @@ def _revise(
         if card is None or card.begun or card.done or not card.tracking:
             continue
         events: list[Event] = []
-        wording = (_line(revision.title) or card.name, _text(revision.description) or card.description)
+        wording = (_line(revision.title) or card.name, bounds.cut(revision.description) or card.description)
         if wording != (card.name, card.description):
             events.append(cards.CardReworded(*wording))
         if revision.priority and revision.priority is not card.priority:

@@ -9,7 +9,7 @@ from events.event import Event
 from events.pulls import PullRequest, PullRequestChanged, UpdateDue
 from events.values import Part
 from orchestrator.domain.card import Card
-from orchestrator.domain.runs import REPAIRS
+from orchestrator.domain.runs import REPAIRS, out_of_repairs
 
 MOST_OUTPUT = 60_000
 
@@ -34,9 +34,7 @@ def after_looking(card: Card, sightings: Sequence[Sighting]) -> list[Event]:
     if complaints := [complaint for seen in sightings for complaint in seen.complaints]:
         events.append(whole := in_one(complaints))
         if card.repairs >= REPAIRS:
-            events.append(
-                cards.CardFailed(f"{whole.problem}, after {REPAIRS} repairs\n{whole.output}".strip())
-            )
+            events.append(out_of_repairs(whole))
     elif why := next((seen.outdated for seen in sightings if seen.outdated), ""):
         events.append(UpdateDue(why))
     return events

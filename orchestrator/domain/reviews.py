@@ -3,6 +3,7 @@
 from events import cards
 from events.config import Gate
 from events.event import Event
+from orchestrator.domain import bounds
 from orchestrator.domain.assignment import gate_of
 from orchestrator.domain.card import Card
 from orchestrator.domain.commands import judge
@@ -37,7 +38,7 @@ def act_on_review(decision: Decision, card: Card, review: cards.ReviewReported, 
         file_proposals(decision, card, drafts, (), actor, piloted=card.grip is not None)
         return
     points = [
-        f"{finding.title} ({finding.severity}): {finding.description}".replace("\0", "")[:LONGEST_POINT]
+        bounds.cut(f"{finding.title} ({finding.severity}): {finding.description}", LONGEST_POINT)
         for finding in (serious or review.findings)[:MOST_POINTS]
     ]
     if serious:

@@ -66,6 +66,10 @@ def end_run(
     return True
 
 
+def out_of_repairs(last: cards.LandingRejected) -> cards.CardFailed:
+    return cards.CardFailed(f"{last.problem}, after {REPAIRS} repairs\n{last.output}".strip())
+
+
 def _act_on_result(decision: Decision, project: Project, card: Card, ending: Ending, actor: str) -> None:
     match ending.result:
         case cards.WorkSubmitted():
@@ -83,8 +87,7 @@ def _act_on_result(decision: Decision, project: Project, card: Card, ending: End
 
 def _next_attempt(card: Card, ending: Ending, now: int, backoff_ms: int | None) -> list[Event]:
     if isinstance(ending.result, cards.LandingRejected) and card.repairs >= REPAIRS:
-        cause = f"{ending.result.problem}, after {REPAIRS} repairs\n{ending.result.output}"
-        return [cards.CardFailed(cause.strip())]
+        return [out_of_repairs(ending.result)]
     if ending.ended.outcome is Outcome.FAILED:
         repairing = card.repair and card.step is Step.IMPLEMENT
         if card.failures >= ATTEMPTS or (repairing and card.repairs >= REPAIRS):

@@ -5,9 +5,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from events import edits, log
-from events.errors import Conflict, HelixError, NotFound
+from events.errors import Conflict, NotFound
 from events.event import Event
-from orchestrator.domain import actions, bounds, commands
+from orchestrator.domain import actions, commands
 from orchestrator.domain.card import Card, Step
 from orchestrator.domain.project import Project
 from orchestrator.domain.status import status_of
@@ -133,8 +133,7 @@ def review(
 def edit(call: Call, card: str, changes: editing.Changes, labels: tuple[str, ...] | None = None) -> Json:
     """`labels` replaces its labels. They are checked first, so a refusal leaves the card as it was."""
     wanted = dict.fromkeys(map(commands.clean_label, labels or ()))
-    if len(wanted) > bounds.LABELS:
-        raise HelixError(f"a card may have {bounds.LABELS} labels")
+    commands.check_label_count(len(wanted))
     view = editing.update(call, card, changes)
     if labels is None:
         return view

@@ -40,7 +40,7 @@ def import_(call: Call, repository: str, label: str = "", project: str | None = 
 def _draft(issue: Issue, key: str) -> Draft:
     """Cut to size, so that one odd issue does not keep out the rest."""
     source = f"\n\nFrom {issue.url}"
-    body = issue.body.replace("\0", "")[: bounds.TEXT_CHARACTERS - len(source)]
+    body = bounds.cut(issue.body, bounds.TEXT_CHARACTERS - len(source))
     labels = [label[: bounds.LABEL_CHARACTERS] for label in issue.labels if label.strip()]
-    title = issue.title.replace("\0", "")[: bounds.TITLE_CHARACTERS]
+    title = bounds.cut(issue.title, bounds.TITLE_CHARACTERS)
     return Draft(title, (body + source).strip(), key=key, labels=tuple(labels[: bounds.LABELS]))
