@@ -15,9 +15,7 @@ NAME = r"(?!\.\.?(?:/|$))[\w.-]+"
 REPOSITORY = re.compile(rf"(?:(?P<prefix>.+)/)?(?P<owner>{NAME})/(?P<name>{NAME})", re.ASCII)
 
 
-def forge_for(
-    url: str, kind: str = "", api_url: str = "", environment: Mapping[str, str] = os.environ
-) -> Forge | None:
+def forge_for(url: str, kind: str = "", environment: Mapping[str, str] = os.environ) -> Forge | None:
     """None for a remote that is plain git. Makes no request."""
     if kind and kind not in KINDS:
         raise ForgeError(f"{kind!r} is not a kind of forge", f"use one of {', '.join(KINDS)}")
@@ -31,9 +29,8 @@ def forge_for(
         raise ForgeError(
             f"{address.url} does not name a repository", f"write it as {site.url}/OWNER/REPOSITORY"
         )
-    api = _checked_api(api_url, site) if api_url else _usual_api(kind, site)
     token = (github_token if kind == "github" else gitea_token)(site, environment)
-    access = Access(site.url, api, path["owner"], path["name"], *token)
+    access = Access(site.url, _api(kind, site), path["owner"], path["name"], *token)
     # The clients are slow to import, and most commands need neither.
     if kind == "github":
         from orchestrator.forges.github import GitHubForge
@@ -58,19 +55,9 @@ def _site(address: Address, kind: str | None, environment: Mapping[str, str]) ->
     return kind, Address(address.scheme, address.host, address.port, "/".join(address.path.split("/")[:-2]))
 
 
-def _usual_api(kind: str, site: Address) -> str:
+def _api(kind: str, site: Address) -> str:
     if kind == "gitea":
         return f"{site.url}/api/v1"
     if site == GITHUB or site.host.endswith(".ghe.com"):
         return f"https://api.{site.host}"
     return f"{site.url}/api/v3"
-
-
-def _checked_api(api_url: str, site: Address) -> str:
-    api = address_of(api_url)
-    if not api or api.scheme != site.scheme or api.authority not in (site.authority, f"api.{site.authority}"):
-        raise ForgeError(
-            f"the API's address is not on {site.url}, so it may not have that site's token",
-            f"give an address under {site.url}, or none",
-        )
-    return api.url

@@ -20,11 +20,9 @@ from orchestrator.git.process import GitError, printable
 from orchestrator.git.record import BeforeSetup, Record
 from orchestrator.git.refs import kept_prefix
 from orchestrator.git.repository import Repository, branch_ref
-from orchestrator.git.scratch import own_folder, scratch_tree
+from orchestrator.git.scratch import own_folder
 from orchestrator.git.setup_traces import trace_setup, written_since_setup
 from orchestrator.git.site import Site
-
-__all__ = ["LeftOut", "Opened", "Work", "Worktree", "scratch_tree"]
 
 
 class Opened(msgspec.Struct, frozen=True):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from events.config import VENDORS, Runtime
+from events.config import Runtime
 from events.errors import HelixError
 from events.in_card import CardHandedIn
 from events.values import Branching
@@ -24,7 +24,6 @@ from orchestrator.operations.in_card_reading import host_of
 from orchestrator.operations.naming import find_agent
 
 BRANCH_CHARACTERS = 200
-_RUNTIMES = {**VENDORS, "gemini": "gemini_cli", "opencode": "opencode"}
 
 
 def create(asking: Asking) -> str:
@@ -64,8 +63,6 @@ def _agent_called(project: Project, word: str) -> str:
         return find_agent(project, word)
     if word == "shell":
         return ""
-    if agent := next((agent for agent in config.agents if agent.runtime == _RUNTIMES.get(word)), None):
-        return find_agent(project, agent.name)
     raise HelixError(f"{config.name} has no agent {word}; its agents are: {', '.join(config.agent_names)}")
 
 

@@ -6,8 +6,8 @@ from workers.agents.adapter import Story, cut_short, failure, outage
 from workers.agents.claude_usage import ClaudeMeter
 from workers.agents.interface import Report
 from workers.agents.metering import count
-from workers.agents.probe import NAMESPACES_REMEDY
 from workers.agents.records import Record
+from workers.processes.bubblewrap import NAMESPACES_REMEDY
 
 LOGIN_REMEDY = "Run `claude auth login`, or export ANTHROPIC_API_KEY for the service."
 SANDBOX_REMEDY = f"Install bubblewrap and socat (`apt install bubblewrap socat`). {NAMESPACES_REMEDY}"

@@ -5,9 +5,9 @@ from workers.agents import rendering
 from workers.agents.adapter import Story, outage
 from workers.agents.interface import Report
 from workers.agents.metering import count
-from workers.agents.probe import NAMESPACES_REMEDY
 from workers.agents.prose import classify
 from workers.agents.records import Record, parse
+from workers.processes.bubblewrap import NAMESPACES_REMEDY
 
 LOGIN_REMEDY = "Run `codex login`, or export CODEX_API_KEY (or your provider's key) for the service."
 

@@ -6,12 +6,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from workers.agents.interface import Finding
-from workers.processes.bubblewrap import NAMESPACES_REMEDY
 from workers.processes.supervision import CannotStart, StopSignal, describe, supervise
 from workers.processes.text import Tail
 from workers.processes.watch import Ending, Watch
-
-__all__ = ["NAMESPACES_REMEDY", "Answer", "ask"]
 
 _TIMEOUT_SECONDS = 20
 _NOT_FOUND = 127

@@ -79,14 +79,6 @@ def test_a_refusal_says_what_to_set(url, kind, environment, advice):
     assert advice in raised.value.hint
 
 
-def test_the_api_can_be_moved_only_within_the_site():
-    url, api = "https://hub.example.com/o/r", "https://api.hub.example.com"
-    assert reaches(url, OWN, api_url=api + "/") == (api, "o/r", "enterprise")
-    for elsewhere in ("https://example.com/api/v3", "http://hub.example.com/api/v3"):
-        with pytest.raises(ForgeError, match="may not have"):
-            forge_for(url, api_url=elsewhere, environment=OWN)
-
-
 def test_gh_is_asked_last_and_only_about_github_com(tmp_path):
     gh, environment = tmp_path / "gh", {"PATH": str(tmp_path), "GH_HOST": "hub.example.com"}
     gh.write_text('#!/bin/sh\n[ "$*" = "auth token --hostname github.com" ] && echo from-gh\n')

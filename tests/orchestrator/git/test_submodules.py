@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from orchestrator.git.process import GitError
-from orchestrator.git.worktree import scratch_tree
+from orchestrator.git.scratch import scratch_tree
 from tests.orchestrator.git.desk import KEPT, commit_in, contents, git, new_repository, write
 
 LOCAL = ("-c", "protocol.file.allow=always")

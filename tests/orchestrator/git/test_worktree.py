@@ -4,7 +4,8 @@ import shutil
 import pytest
 
 from orchestrator.git.process import GitError
-from orchestrator.git.worktree import Opened, Worktree, scratch_tree
+from orchestrator.git.scratch import scratch_tree
+from orchestrator.git.worktree import Opened, Worktree
 from tests.orchestrator.git.desk import KEPT, commit_in, contents, git, write
 
 
