@@ -66,6 +66,14 @@ def places_of(config: ProjectConfig, branching: Branching | None = None) -> list
     return places
 
 
+def bases_of(places: Sequence[Place]) -> str:
+    return " and ".join(place.label for place in places)
+
+
+def tips_of(places: Sequence[Place]) -> tuple[str, ...]:
+    return tuple(place.repository.tip(place.base) for place in places)
+
+
 def folder_of(url: str) -> str:
     return as_folder(Path(url).name.removesuffix(".git"))
 

@@ -2,7 +2,7 @@
 
 from events.projects import BaseChecked
 from orchestrator.domain.pauses import pause_project
-from orchestrator.git.places import places_of
+from orchestrator.git.places import bases_of, places_of, tips_of
 from orchestrator.operations import runs
 from workers.jobs.context import Job
 from workers.jobs.turns import one_at_a_time
@@ -21,8 +21,8 @@ def check_base(job: Job) -> str | None:
         if project.pause:
             return "The project was paused"
         places = places_of(job.config)
-        base = " and ".join(place.label for place in places)
-        result = verify(job, *(place.repository.tip(place.base) for place in places))
+        base = bases_of(places)
+        result = verify(job, *tips_of(places))
         if not result.problem:
             runs.change_project(job.engine, project.id, lambda _: [BaseChecked(result.command)])
             return None

@@ -56,7 +56,7 @@ def landed_parts(places: Sequence[Place], prepared: cards.LandingPrepared | None
 def link(places: Sequence[Place], card: Card, onto: Sequence[str], landed: dict[Place, Part]) -> Link | Clash:
     """A part that has `landed` stays as it is, so it never lands twice."""
     assert card.work
-    works, parts, moving, heads = _works(places, card, card.work), {}, [], []
+    works, parts, moving, heads = works_of(places, card, card.work), {}, [], []
     for place, head in zip(places, onto, strict=True):
         parts[place] = landed.get(place) or Part(place.name, head, head)
         if place not in landed and (work := works.get(place)):
@@ -136,7 +136,7 @@ def _is_obstructed(chain: Sequence[Link]) -> bool:
     return any(landing.obstacle(place.repository, place.base, to) for place, to in candidates(chain).items())
 
 
-def _works(places: Sequence[Place], card: Card, work: cards.WorkSubmitted) -> dict[Place, Part]:
+def works_of(places: Sequence[Place], card: Card, work: cards.WorkSubmitted) -> dict[Place, Part]:
     works = parts_of(places, work)
     for part in work.parts if len(work.parts) > 1 else ():
         if part.moves and part not in works.values():

@@ -12,7 +12,7 @@ from events import cards
 from events.values import Outcome, Part
 from orchestrator.domain.runs import Ending
 from orchestrator.git import landing, remotes
-from orchestrator.git.places import Place, parts_of
+from orchestrator.git.places import Place, bases_of, parts_of, tips_of
 from orchestrator.operations import runs
 from workers.jobs import batch
 from workers.jobs.acceptance import acceptance_failures
@@ -71,7 +71,7 @@ def _land(job: Job) -> Ending:
 class _Landing:
     def __init__(self, job: Job) -> None:
         self.job = job
-        self.bases = " and ".join(place.label for place in job.places)
+        self.bases = bases_of(job.places)
         self.prepared = job.card.prepared
         self.alone = False
 
@@ -84,7 +84,7 @@ class _Landing:
         for place in job.places:
             remotes.refresh(place)
         landed = batch.landed_parts(job.places, self.prepared)
-        tips = tuple(place.repository.tip(place.base) for place in job.places)
+        tips = tips_of(job.places)
         own = batch.link(job.places, job.card, tips, landed)
         if isinstance(own, batch.Clash):
             files = ", ".join(own.conflict.files[:20])
@@ -110,16 +110,9 @@ class _Landing:
         job.say(f"Verifying {self.bases} without this card, to see whose fault that is")
         # Half of this card may be in the bases already, and then their fault is the card's too.
         half_landed = any(part.moves and place not in own.moving for place, part in own.parts.items())
-        if half_landed or not (base := verify(job, *tips)).problem:
-            problem = f"On the result of merging it into {self.bases}, {result.problem}"
-            return sent_back(job, problem, result.output)
-        detail = (
-            f"{self.bases} is already red at {tips[0][:12]} ({base.problem}), and this card does not mend it"
-        )
-        red = cards.RedBase(tips, job.project.updated_at)
-        return job.ending(
-            Outcome.REFUSED, detail, cards.LandingBlocked(detail, own.heads[0], tips[0], red=red)
-        )
+        if half_landed:
+            return _fails_merged(job, result)
+        return after_a_red_verify(job, result, tips, own.heads[0])
 
     def _advance(self, chain: Sequence[batch.Link]) -> Ending | None:
         job, moving = self.job, batch.candidates(chain)
@@ -156,6 +149,21 @@ def _landed(job: Job, parts: dict[Place, Part]) -> Ending:
 def _blocked(job: Job, place: Place, candidate: landing.Candidate, detail: str) -> Ending:
     blocked = cards.LandingBlocked(detail, candidate.commit, candidate.parent, place.name)
     return job.ending(Outcome.REFUSED, detail, blocked)
+
+
+def after_a_red_verify(job: Job, result: Verified, tips: tuple[str, ...], commit: str) -> Ending:
+    """A base that is red by itself costs the card no repair."""
+    if not (base := verify(job, *tips)).problem:
+        return _fails_merged(job, result)
+    bases = bases_of(job.places)
+    detail = f"{bases} is already red at {tips[0][:12]} ({base.problem}), and this card does not mend it"
+    red = cards.RedBase(tips, job.project.updated_at)
+    return job.ending(Outcome.REFUSED, detail, cards.LandingBlocked(detail, commit, tips[0], red=red))
+
+
+def _fails_merged(job: Job, result: Verified) -> Ending:
+    problem = f"On the result of merging it into {bases_of(job.places)}, {result.problem}"
+    return sent_back(job, problem, result.output)
 
 
 def sent_back(job: Job, problem: str, output: str, *, conflict: bool = False) -> Ending:

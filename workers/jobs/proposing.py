@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from events import cards
-from events.errors import HelixError
 from events.pulls import CHECKS_DUE, PullRequest, WorkProposed
 from events.values import Outcome, Part
 from orchestrator.domain.naming import branch_name
@@ -11,11 +10,12 @@ from orchestrator.domain.pulls import changed, landed
 from orchestrator.domain.runs import Ending
 from orchestrator.git import proposals, wire
 from orchestrator.git.landing import AlreadyThere, Candidate, Conflict
-from orchestrator.git.places import Place, parts_of
+from orchestrator.git.places import Place, tips_of
 from orchestrator.git.refs import free_branch
+from workers.jobs.batch import works_of
 from workers.jobs.context import Job
-from workers.jobs.landing import sent_back
-from workers.jobs.verify import Verified, verify
+from workers.jobs.landing import after_a_red_verify, sent_back
+from workers.jobs.verify import verify
 from workers.pulls.looking import TO_BE_MERGED, part_of, state_of
 from workers.pulls.text import card_body
 from workers.pulls.withdrawing import withdraw
@@ -25,11 +25,7 @@ def propose(job: Job) -> Ending:
     card = job.card
     assert card.work
     withdraw(job.engine, card, job.config)
-    works = parts_of(job.places, card.work)
-    if lost := [
-        p for p in card.work.parts if p.moves and len(card.work.parts) > 1 and p not in works.values()
-    ]:
-        raise HelixError(f"the card has work in {lost[0].repository}, which the project no longer has")
+    works = works_of(job.places, card, card.work)
     settled: dict[Place, Part] = {}
     due: dict[Place, tuple[PullRequest, Candidate]] = {}
     for place in job.places:
@@ -59,7 +55,8 @@ def propose(job: Job) -> Ending:
         return job.ending(Outcome.SUCCEEDED, "The base has all of its work", landed(list(settled.values())))
     commits = (due[place][1].commit if place in due else "" for place in job.places)
     if (result := verify(job, *commits)).problem:
-        return _red(job, result)
+        tips = tips_of(job.places)
+        return after_a_red_verify(job, result, tips, tips[0])
     labels = [_publish(job, place, *due[place], works[place]).label for place in due]
     detail = f"In {' and '.join(labels)}"
     return job.ending(Outcome.SUCCEEDED, detail, WorkProposed(detail))
@@ -126,14 +123,3 @@ def _publish(job: Job, place: Place, pull: PullRequest, candidate: Candidate, wo
     pull = replace(pull, state="open", detail=detail)
     job.note(changed(pull))
     return pull
-
-
-def _red(job: Job, result: Verified) -> Ending:
-    """A base that is red by itself costs the card no repair."""
-    bases = " and ".join(place.label for place in job.places)
-    tips = tuple(place.repository.tip(place.base) for place in job.places)
-    if not (base := verify(job, *tips)).problem:
-        return sent_back(job, f"On the result of merging it into {bases}, {result.problem}", result.output)
-    detail = f"{bases} is already red at {tips[0][:12]} ({base.problem}), and this card does not mend it"
-    red = cards.RedBase(tips, job.project.updated_at)
-    return job.ending(Outcome.REFUSED, detail, cards.LandingBlocked(detail, tips[0], tips[0], red=red))
