@@ -36,5 +36,14 @@ def merge(repository: Repository, card_commit: str, base_commit: str, cut_from: 
     return Merge(tree, output.code == 0, tuple(conflicts), printable("\n".join(notes)))
 
 
+def marked_in(repository: Repository, merged: Merge) -> set[str]:
+    """The conflicts that markers show. A binary file, or one that a side deleted, has none."""
+    return {
+        path
+        for path in merged.conflicts
+        if has_markers(repository.git("cat-file", "blob", f"{merged.tree}:{path}", accept=(0, 128)).data)
+    }
+
+
 def has_markers(content: bytes) -> bool:
     return _MARKER.search(content) is not None

@@ -6,12 +6,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from orchestrator.git.repository import SUBMODULE_MODE, Repository
+from orchestrator.git.repository import PLAIN_DIFF, SUBMODULE_MODE, Repository
 
 LARGEST_FILE_BYTES = 2 << 20
 LONGEST_LINE = 2000
 
-_DIFF = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv", "--no-color")
 # Git takes a larger file for binary, and so never reads it.
 _SETTINGS = (f"core.bigFileThreshold={LARGEST_FILE_BYTES}", "diff.suppressBlankEmpty=false")
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
@@ -36,7 +35,7 @@ class Line(Struct, frozen=True):
 
 
 def changed_files(repository: Repository, parent: str, commit: str) -> list[FileChange]:
-    arguments = (*_DIFF, "-z", "--raw", "--numstat", "--end-of-options", parent, commit, "--")
+    arguments = (*PLAIN_DIFF, "-z", "--raw", "--numstat", "--end-of-options", parent, commit, "--")
     fields = repository.git(*arguments, settings=_SETTINGS).fields[::-1]
     entries = []
     while fields and fields[-1].startswith(":"):
@@ -72,7 +71,7 @@ def _too_large(repository: Repository, blobs: list[str]) -> set[str]:
 
 def lines_of(repository: Repository, parent: str, commit: str, file: FileChange) -> Iterator[Line]:
     paths = filter(None, (file.old_path, file.path))
-    arguments = (*_DIFF, "--patch", "--end-of-options", parent, commit, "--", *paths)
+    arguments = (*PLAIN_DIFF, "--patch", "--end-of-options", parent, commit, "--", *paths)
     patch = repository.git(*arguments, settings=_SETTINGS).data.decode(errors="replace")
     heading, *rows = patch.removesuffix("\n").split("\n")
     old, new, in_hunk = 0, 0, False

@@ -11,7 +11,7 @@ from events.values import Part
 from orchestrator.git import disk
 from orchestrator.git.commits import clean_message, make_commit, wants_signature
 from orchestrator.git.landing import AlreadyThere, Candidate, Conflict
-from orchestrator.git.merging import Merge, has_markers, merge
+from orchestrator.git.merging import Merge, marked_in, merge
 from orchestrator.git.process import printable
 from orchestrator.git.repository import Repository
 from orchestrator.git.worktree import Worktree
@@ -84,15 +84,11 @@ def bring_in(tree: Worktree, base: str, head: str, pull: PullRequest) -> None:
         return
     record = site.load()
     assert record
-    blobs = {
-        path: repository.git("cat-file", "blob", f"{merged.tree}:{path}", accept=(0, 128)).data
-        for path in merged.conflicts
-    }
-    marked = {path for path, data in blobs.items() if has_markers(data)}
+    marked = marked_in(repository, merged)
     record = replace(
         record,
         marked_conflicts=tuple(sorted({*record.marked_conflicts, *marked})),
-        unmarked_conflicts=tuple(sorted({*record.unmarked_conflicts, *(blobs.keys() - marked)})),
+        unmarked_conflicts=tuple(sorted({*record.unmarked_conflicts, *(set(merged.conflicts) - marked)})),
     )
     result = make_commit(repository, merged.tree, (commit, other), f"Merge {pull.branch}\n")
     site.check_out(record, result, commit)

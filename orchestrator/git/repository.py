@@ -11,6 +11,7 @@ from orchestrator.git.process import Git, GitError, nul_joined, printable
 MINIMUM_GIT = (2, 38)
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 SUBMODULE_MODE = "160000"
+PLAIN_DIFF = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv", "--no-color")
 _NOT_IN_REF_NAMES = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|^[-/]|[./]$|^$")
 
 
@@ -75,7 +76,7 @@ class Repository:
         prefixes = (f"--src-prefix=a/{folder}/", f"--dst-prefix=b/{folder}/") if folder else ()
         form = "--stat=110" if stat else "--binary" if binary else "--patch"
         return self.git(
-            *("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv", "--no-color"),
+            *PLAIN_DIFF,
             *(form, *prefixes, "--end-of-options", base_commit, commit, "--"),
             settings=("core.quotePath=false",),
         ).data

@@ -15,7 +15,7 @@ from orchestrator.git import disk, submodules
 from orchestrator.git.capture import Position, capture, fork_point
 from orchestrator.git.commits import make_commit
 from orchestrator.git.index import Index
-from orchestrator.git.merging import has_markers, merge
+from orchestrator.git.merging import has_markers, marked_in, merge
 from orchestrator.git.process import GitError, printable
 from orchestrator.git.record import BeforeSetup, Record
 from orchestrator.git.refs import kept_prefix
@@ -135,7 +135,7 @@ class Worktree:
         fork = fork_point(repository, record, position, commit)
         if fork != base_tip:
             merged = merge(repository, commit, base_tip, fork)
-            marked = [path for path in merged.conflicts if self._marked_in(merged.tree, path)]
+            marked = marked_in(repository, merged)
             unmarked = set(merged.conflicts).difference(marked)
             record.marked_conflicts = tuple(sorted({*self._still_marked(record), *marked}))
             record.unmarked_conflicts = tuple(sorted({*record.unmarked_conflicts, *unmarked}))
@@ -263,9 +263,6 @@ class Worktree:
 
     def _still_marked(self, record: Record) -> list[str]:
         return [path for path in record.marked_conflicts if has_markers(disk.read(self.path / path))]
-
-    def _marked_in(self, tree: str, path: str) -> bool:
-        return has_markers(self.repository.git("cat-file", "blob", f"{tree}:{path}", accept=(0, 128)).data)
 
     def _capture_aside(self, record: Record, position: Position) -> str:
         with tempfile.TemporaryDirectory(prefix="helix-snapshot-") as folder:

@@ -3,13 +3,12 @@
 It is a file beside the log, not part of it: an export must not carry one home's debts to another.
 """
 
-import os
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct, field
 
-from orchestrator.git.disk import flush_folder
+from orchestrator.git import disk
 
 
 class Message(Struct):
@@ -28,13 +27,8 @@ class Outbox(Struct):
     messages: dict[str, Message] = field(default_factory=dict)
 
     def save(self, path: Path) -> None:
-        draft = path.with_suffix(".new")
-        with draft.open("wb") as file:
-            file.write(msgspec.json.encode(self))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-        flush_folder(path.parent)
+        disk.write(path, msgspec.json.encode(self), durable=True)
+        disk.flush_folder(path.parent)
 
 
 def load_outbox(path: Path) -> Outbox | None:
