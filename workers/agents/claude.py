@@ -15,7 +15,7 @@ from workers.agents.claude_stream import LOGIN_REMEDY, SANDBOX_REMEDY, ClaudeStr
 from workers.agents.claude_usage import saved_total
 from workers.agents.confinement import read_only, shared_git_dir, unreadable, writable
 from workers.agents.interface import Finding, Launch, Report
-from workers.agents.metering import fullest, since
+from workers.agents.metering import fullest, since, total_before
 from workers.agents.probe import Answer, ask
 from workers.agents.records import Records
 from workers.agents.schema import json_schema
@@ -88,7 +88,7 @@ class Claude:
         session_id, meter = self._stream.session_id, self._stream.meter
         if not session_id:
             return Usage(), self._resumed
-        earlier = self._resumed.total if self._resumed and self._resumed.id == session_id else Usage()
+        earlier = total_before(self._resumed, session_id)
         total = saved_total(claude_home(self._environment), session_id) or meter.total or earlier
         counted = since(earlier, total) if total != earlier else Usage()
         return fullest(counted, meter.spent), Conversation(Runtime.CLAUDE, session_id, total)

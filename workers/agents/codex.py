@@ -12,7 +12,7 @@ from workers.agents.adapter import Exit, Invocation, outage, run_variables
 from workers.agents.codex_stream import LOGIN_REMEDY, CodexStream, codex_usage
 from workers.agents.confinement import unreadable, writable
 from workers.agents.interface import Finding, Launch, Report
-from workers.agents.metering import fullest, since
+from workers.agents.metering import fullest, since, total_before
 from workers.agents.probe import Answer, ask
 from workers.agents.records import Records, records_in
 from workers.agents.schema import json_schema
@@ -81,7 +81,7 @@ class Codex:
         thread_id = self._stream.thread_id
         if not thread_id:
             return Usage(), self._resumed
-        earlier = self._resumed.total if self._resumed and self._resumed.id == thread_id else Usage()
+        earlier = total_before(self._resumed, thread_id)
         total = fullest(earlier, self._stream.total, self._saved(thread_id))
         return since(earlier, total), Conversation(Runtime.CODEX, thread_id, total)
 

@@ -27,7 +27,7 @@ from workers.processes.supervision import CannotStart, StopSignal, describe, sup
 from workers.processes.text import printable, shorten
 from workers.processes.watch import Ending
 
-__all__ = ["check_agent", "command_line", "has_agent", "run_agent", "salvage", "tidy_worktree"]
+__all__ = ["check_agent", "command_line", "has_agent", "resumable", "run_agent", "salvage", "tidy_worktree"]
 
 PROMPT, STREAM, LOG = "prompt.md", "stream.jsonl", "log.txt"
 _DETAIL_CHARACTERS = 4000
@@ -49,7 +49,7 @@ def run_agent(
     conversation that cannot be resumed makes it start afresh.
     """
     (launch.run_dir / PROMPT).write_text(launch.prompt, "utf-8", errors="replace")
-    resumed = _resumable(launch.agent, launch.conversation)
+    resumed = resumable(launch.agent, launch.conversation)
     adapter = _adapter(launch.agent, launch.environment, resumed)
     if obstacle := _STOPPED if stop.is_set() else adapter.obstacle():
         _note(launch, obstacle.detail)
@@ -68,7 +68,7 @@ def salvage(
     agent: AgentConfig, run_dir: Path, conversation: Conversation | None, environment: Mapping[str, str]
 ) -> Report:
     """What a run spent before the service died. End its processes first: claude saves its cost on exit."""
-    adapter = _adapter(agent, environment, _resumable(agent, conversation))
+    adapter = _adapter(agent, environment, resumable(agent, conversation))
     for chunk in chunks_of(run_dir / STREAM):
         adapter.read(chunk)
     usage, conversation = _account(adapter, agent)
@@ -81,7 +81,7 @@ def check_agent(agent: AgentConfig, environment: Mapping[str, str]) -> list[Find
 
 
 def command_line(launch: Launch) -> list[str]:
-    resumed = _resumable(launch.agent, launch.conversation)
+    resumed = resumable(launch.agent, launch.conversation)
     return _adapter(launch.agent, launch.environment, resumed).invocation(launch).argv
 
 
@@ -89,7 +89,7 @@ def _adapter(agent: AgentConfig, environment: Mapping[str, str], resumed: Conver
     return _ADAPTERS[agent.runtime](agent, environment, resumed)
 
 
-def _resumable(agent: AgentConfig, conversation: Conversation | None) -> Conversation | None:
+def resumable(agent: AgentConfig, conversation: Conversation | None) -> Conversation | None:
     own = conversation and (conversation.runtime, conversation.account) == (agent.runtime, agent.account)
     return conversation if own else None
 

@@ -5,11 +5,16 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from events.config import Prices
-from events.values import Usage
+from events.values import Conversation, Usage
 
 
 def count(fields: Mapping[str, object], *names: str) -> int:
     return sum(value for name in names if isinstance(value := fields.get(name), int))
+
+
+def total_before(resumed: Conversation | None, conversation_id: str) -> Usage:
+    """Nothing if the agent began another conversation in place of the one that it was to resume."""
+    return resumed.total if resumed and resumed.id == conversation_id else Usage()
 
 
 def since(earlier: Usage, total: Usage) -> Usage:

@@ -6,14 +6,15 @@ from pathlib import Path
 
 from events.config import AgentConfig, Runtime
 from events.values import Conversation
+from workers.agents.launch import resumable
 from workers.agents.records import records_in
 from workers.processes.credentials import claude_home, codex_home
 
 
 def resumable_id(agent: AgentConfig, conversation: Conversation | None) -> str | None:
     """An id came from an agent, and goes into a pattern and a command line."""
-    own = conversation and (conversation.runtime, conversation.account) == (agent.runtime, agent.account)
-    return conversation.id if conversation and own and re.fullmatch(r"\w[\w-]*", conversation.id) else None
+    own = resumable(agent, conversation)
+    return own.id if own and re.fullmatch(r"\w[\w-]*", own.id) else None
 
 
 def saved(
