@@ -11,6 +11,10 @@ class HelixError(Exception):
         self.message = message
         self.hint = hint
 
+    @property
+    def with_hint(self) -> str:
+        return f"{self.message}\nhint: {self.hint}" if self.hint else self.message
+
 
 class NotFound(HelixError):
     """Also for what exists, but is not the caller's to see."""

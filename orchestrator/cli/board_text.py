@@ -35,6 +35,10 @@ def age(card: Json, now: str) -> str:
     return span(seconds) if seconds >= 60 else f"{max(seconds, 0):.0f}s"
 
 
+def label_of(card: Json) -> str:
+    return one_line(f'#{card["number"]} "{card["name"]}"')
+
+
 def calls_for_you(card: Json) -> bool:
     return "question" in card or card.get("activity") in ("waiting", "question")
 

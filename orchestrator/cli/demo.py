@@ -76,9 +76,7 @@ def demo(agent: str | None, keep: Path | None, web: bool) -> None:
                     break
                 _check_it_can_go_on(board, service)
                 for card in (card for card in board["cards"] if card["status"] == "spec_review"):
-                    reject = card["name"] == scenario.REJECTED_TITLE and not card["spec_revision_count"]
-                    comments = scenario.REJECTION_COMMENTS if reject else ""
-                    call("cards.judge", card=card["id"], approved=not reject, comments=comments)
+                    call("cards.judge", card=card["id"], **scenario.verdict_on(card))
                 time.sleep(POLL_SECONDS)
             demo_timings = [(card, call("reading.progress", card=card["id"])) for card in board["cards"]]
         demo_view.show_timings(demo_timings)

@@ -36,8 +36,4 @@ def host(home: Home, call: Callable[..., Any], project: str, service: subprocess
 
 
 def _judge(call: Callable[..., Any], card: dict[str, Any]) -> None:
-    reject = card["name"] == scenario.REJECTED_TITLE and not card["spec_revision_count"]
-    comments = scenario.REJECTION_COMMENTS if reject else ""
-    call(
-        "card_page.review", card=card["id"], revision=card["revision"], approved=not reject, comments=comments
-    )
+    call("card_page.review", card=card["id"], revision=card["revision"], **scenario.verdict_on(card))

@@ -12,8 +12,8 @@ from pydantic import Field
 from events.errors import HelixError
 from events.values import Priority, Status
 from orchestrator.cli import client
+from orchestrator.cli.board_text import Json
 
-Json = dict[str, Any]
 Card = Annotated[str | int, Field(description="A card's id or number.")]
 Project = Annotated[str, Field(description="A project's id or name. Default: the one in this folder.")]
 
@@ -36,7 +36,7 @@ def _call(operation: str, **arguments: Any) -> Any:
         with _one_at_a_time:
             return client.call(operation, **arguments)
     except HelixError as error:
-        raise ToolError(error.message + (f"\nhint: {error.hint}" if error.hint else "")) from None
+        raise ToolError(error.with_hint) from None
     except OSError as error:
         raise ToolError(str(error)) from None
 

@@ -64,7 +64,7 @@ def reporting_errors() -> Iterator[None]:
     try:
         yield
     except HelixError as error:
-        tell(f"error: {error.message}" + (f"\nhint: {error.hint}" if error.hint else ""))
+        tell(f"error: {error.with_hint}")
         sys.exit(1)
     except OSError as error:
         tell(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")

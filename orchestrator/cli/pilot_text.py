@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from orchestrator.cli.board_text import Json, usage_text
+from orchestrator.cli.board_text import Json, label_of, usage_text
 from orchestrator.cli.output import one_line, plain, show, tell
 from orchestrator.domain.times import span
 
@@ -64,7 +64,7 @@ class Narrator:
             self._completed += _is_a_cycle(event)
             self._tell(event, run, ready=page["ready"] + taken)
             taken -= _is_a_build(event)
-        waits = [f"{_label(card)}: {card['reason']}" for card in run["held"] if _is_held_up(card)]
+        waits = [f"{label_of(card)}: {card['reason']}" for card in run["held"] if _is_held_up(card)]
         waits += filter(None, [run["waiting"]])
         for wait in waits:
             if wait not in self._waits:
@@ -81,7 +81,7 @@ class Narrator:
             return
         if kind in _NEWS:
             self._line(
-                _NEWS[kind].format(summary=event["summary"], label=_label(card) if card else "none"),
+                _NEWS[kind].format(summary=event["summary"], label=label_of(card) if card else "none"),
                 self._verbose,
             )
         if not card:
@@ -96,7 +96,7 @@ class Narrator:
             self._transcripts[card["id"]] = event["transcript"]
             model = f" ({data['model']})" if data["model"] else ""
             self._line(
-                f"{_label(card)}: {data['stage']}, attempt {data['attempt']}, {data['agent']}{model}",
+                f"{label_of(card)}: {data['stage']}, attempt {data['attempt']}, {data['agent']}{model}",
                 self._verbose,
             )
         elif kind == "RunEnded" and data["outcome"] == "failed":
@@ -111,7 +111,7 @@ class Narrator:
                 self._line(f"  log: {transcript}", self._summary)
         elif kind == "BuildSetAside":
             blocked = f"BLOCKED {card['id']} after 4 attempts"
-            self._line(blocked if card["failed"] else f"set aside {_label(card)}: {data['why']}", either)
+            self._line(blocked if card["failed"] else f"set aside {label_of(card)}: {data['why']}", either)
 
     def _agent_text(self, text: str) -> None:
         """Indented, so that nothing an agent says can pass for a line of ours."""
@@ -127,7 +127,7 @@ class Narrator:
         if skipped := run["skipped"]:
             self._say(f"BLOCKERS ({len(skipped)} issues):")
             for card in skipped:
-                self._say(f"  {card['id']} {_label(card)}: {card['reason']}")
+                self._say(f"  {card['id']} {label_of(card)}: {card['reason']}")
                 if card["next_step"]:
                     self._say(f"    {card['next_step']}")
         for line in stop_lines(stop):
@@ -158,10 +158,6 @@ def stop_lines(stop: Json) -> list[str]:
         return [detail if stop["ending"] == "max_cycles" else f"stopping: {detail}{resumes}"]
     then = ["  run `helix backfill` to rebuild the missing documents"] if action == "BACKFILL" else []
     return [f"stopping after check returned {action}", f"  {detail}", *then]
-
-
-def _label(card: Json) -> str:
-    return f'#{card["number"]} "{card["name"]}"'
 
 
 def _is_held_up(card: Json) -> bool:

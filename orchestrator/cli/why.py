@@ -2,7 +2,7 @@
 
 import click
 
-from orchestrator.cli.board_text import Json, usage_text
+from orchestrator.cli.board_text import Json, label_of, usage_text
 from orchestrator.cli.client import call, call_for_json
 from orchestrator.cli.moments import Moment
 from orchestrator.cli.options import json_option, project_option
@@ -33,12 +33,10 @@ def why(card: str | None, project: str | None, as_json: bool) -> None:
         show_styled("\n".join(_needs(call(operation, **arguments))) or "Nothing needs a person.")
 
 
-def _label(card: Json) -> str:
-    return one_line(f'#{card["number"]} "{card["name"]}"')
-
-
 def _state(card: Json) -> str:
-    return f"{_label(card)} is in {card['status']}. {one_line(card['reason'])} (for {span(card['seconds'])})"
+    return (
+        f"{label_of(card)} is in {card['status']}. {one_line(card['reason'])} (for {span(card['seconds'])})"
+    )
 
 
 def _command(text: str) -> str:
@@ -48,7 +46,7 @@ def _command(text: str) -> str:
 def _explanation(card: Json) -> str:
     age = "at" if card["status"] == "done" else f"for {span(card['seconds'])}, since"
     lines = [
-        f"{click.style(_label(card), bold=True)} is in {card['status']}.",
+        f"{click.style(label_of(card), bold=True)} is in {card['status']}.",
         one_line(card["reason"]),
         f"  {age} {card['since']}" + (f"; {_place(card['place'])} in its queue" if card["place"] else ""),
     ]
@@ -86,7 +84,7 @@ def _needs(items: list[Json]) -> list[str]:
     several = len({item["project"] for item in items}) > 1
     lines = []
     for item in items:
-        subject = _label(item) if item["cards"] == 1 else f"{item['cards']} cards"
+        subject = label_of(item) if item["cards"] == 1 else f"{item['cards']} cards"
         subject = f"{one_line(item['project'])}: {subject}" if several else subject
         behind = f"; holds up {item['holds_up']} more" if item["holds_up"] else ""
         age = f"(for {span(item['seconds'])}{behind})"
@@ -116,13 +114,13 @@ def _page(page: Json) -> str:
 
     lines = [click.style(one_line(page["project"]), bold=True, underline=True)]
     lines += heading(f"Landed ({len(page['landed'])})")
-    lines += [f"  {card['commit'][:8]} {_label(card)}{_cost(card['usage'])}" for card in page["landed"]]
+    lines += [f"  {card['commit'][:8]} {label_of(card)}{_cost(card['usage'])}" for card in page["landed"]]
     for branch in page["branches"]:
         lines += [*heading(f"Not yet on the base ({branch['cards']})"), f"  {one_line(branch['reason'])}"]
     lines += heading(f"Failed ({len(page['failed'])})")
     for card in page["failed"]:
         since = "" if card["status"].endswith("_failed") else f" (now in {card['status']})"
-        lines.append(f"  {_label(card)}{since}: {one_line(card['cause'])}{_cost(card['usage'])}")
+        lines.append(f"  {label_of(card)}{since}: {one_line(card['cause'])}{_cost(card['usage'])}")
     waiting = {cause: count for cause, count in page["waiting"].items() if cause != "failed"}
     lines += heading(f"Waiting ({sum(waiting.values())}), running ({page['running']})")
     lines += [f"  {count:>4}  {cause.replace('_', ' ')}" for cause, count in waiting.items()]

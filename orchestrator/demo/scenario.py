@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -47,6 +48,12 @@ def create_demo(folder: Path, runtime: Runtime, *, web: bool = False) -> Path:
     text = yaml.safe_dump(_project(runtime, web), sort_keys=False, allow_unicode=True)
     project_file.write_text(text, encoding="utf-8")
     return project_file
+
+
+def verdict_on(card: dict[str, Any]) -> dict[str, object]:
+    """One spec is sent back once, and all else passes."""
+    reject = card["name"] == REJECTED_TITLE and not card["spec_revision_count"]
+    return {"approved": not reject, "comments": REJECTION_COMMENTS if reject else ""}
 
 
 def _project(runtime: Runtime, web: bool) -> dict[str, object]:

@@ -189,9 +189,7 @@ def _what_now(error: HelixError, visit: Visit) -> str:
     if visit.workspace_folder and not visit.job.card.branch:
         choices["folder"] = f"run in the workspace folder, {visit.workspace_folder}, and drop the worktree"
     choices["quit"] = "hand the card back"
-    tell(
-        f"helix: its worktree is not ready: {error.message}" + (f"\nhint: {error.hint}" if error.hint else "")
-    )
+    tell(f"helix: its worktree is not ready: {error.with_hint}")
     tell("\n".join(f"  {word:8}{meaning}" for word, meaning in choices.items()))
     with suppress(click.Abort):
         if (choice := click.prompt("What now", "retry", type=click.Choice(choices), err=True)) != "quit":
