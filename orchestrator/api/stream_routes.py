@@ -56,12 +56,13 @@ async def stream_events(
                     if engine.live.closing:
                         return
                     await asyncio.sleep(GLANCE_SECONDS)
+            position = page["position"]
             try:
-                page = await run_in_threadpool(read, page["position"])
+                page = await run_in_threadpool(read, position)
             except Unavailable:
                 if engine.live.closing or not follow:
                     return
-                page = page | {"events": [], "more": True}
+                page = {"position": position, "events": [], "more": True}
                 await asyncio.sleep(RETRY_SECONDS)
             except HelixError:
                 return
