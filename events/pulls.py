@@ -98,6 +98,8 @@ class Integration(Value, frozen=True):
     """The unfinished card that has the pull request's failed checks and comments."""
     red_rounds: int = 0
     """The cards filed for failed checks since the checks last passed."""
+    closed_pull: int = 0
+    """A pull request for these cards that someone closed, which `auto_merge` must not overrule."""
     fault: str = ""
     """Why the last look at the remote failed."""
 

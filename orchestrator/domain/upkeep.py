@@ -1,6 +1,7 @@
 """The cards that Helix files to keep an integration branch mergeable, and when a person must step in."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -18,6 +19,8 @@ from orchestrator.domain.pulls import in_one
 from orchestrator.domain.waits import Cause
 
 KINDS = ("fault", "lag", "pull")
+MOST_ANSWERS = 8
+"""A reviewer that is a program may comment on every push, and so on every answer."""
 
 
 class Lag(Struct, frozen=True):
@@ -72,6 +75,23 @@ def file_answer(
         f"Answer pull request #{branch.pull.number}: {whole.problem.replace(f' on {branch.pull.label}', '')}"
     )
     return _file(decision, project, branch, title, description, branching)
+
+
+def answers_in_a_row(on_it: Sequence[Card]) -> int:
+    """Since the last card that somebody asked for. Only the cards that merge the base have a key."""
+    return sum(not card.key for card in takewhile(lambda card: card.type == UPKEEP, reversed(on_it)))
+
+
+def needs_another_pull(branch: Integration, ended: int, on_it: Sequence[Card]) -> bool:
+    """The head of the one that has `ended` cannot tell, since Gitea goes on moving that with the branch."""
+    pull = branch.pull
+    if pull.number != ended:
+        return True
+    if pull.state == "closed":
+        since = takewhile(lambda card: card.id != branch.last_card, reversed(on_it))
+        return any(card.type != UPKEEP for card in since)
+    # It may have been merged since the cards were counted, so the next look decides.
+    return pull.state == "merged"
 
 
 def call_off(decision: Decision, card: Card) -> bool:
@@ -136,7 +156,7 @@ def need_of(branch: Integration) -> Need | None:
     if branch.lag or branch.answer_card:
         return None
     if pull.state == "closed":
-        advice = f"Reopen it, or wait: the next push to {branch.name} opens another."
+        advice = f"Reopen it, or wait: the next card to land on {branch.name} opens another."
         return Need("pull", Cause.PULL_REQUEST, reason, advice)
     advice = "Review and merge it there."
     return Need("pull", Cause.PULL_REQUEST, reason, advice) if pull.needs_a_person else None

@@ -17,6 +17,7 @@ from orchestrator.git.repository import branch_ref
 COMMITS_COMPARED = 100
 AFRESH = "Begin afresh from the base"
 """The subject of a merge below which the base has everything, though by other commits."""
+DROPPED = "refs/helix/dropped"
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ def follow(place: Place, *, may_push: bool) -> None:
     repository, ref = place.repository, branch_ref(place.base)
     base, published = repository.tip(place.follows), wire.fetch(place, place.base)
     # If someone deleted the branch unmerged, the clone has the only copy of its cards.
-    tip = published or repository.resolve(ref)[0] or base
+    own, dropped = repository.resolve(ref, _dropped_ref(place))
+    tip = published or (own if own != dropped else None) or base
     if may_push:
         tip = _with_base(place, tip, base, published=published is not None)
         if tip != (published or base):
@@ -47,14 +49,37 @@ def _with_base(place: Place, tip: str, base: str, *, published: bool) -> str:
     repository = place.repository
     if repository.is_ancestor(tip, base):
         return base
+    tree = repository.tree_of(base)
+    if not published and repository.tree_of(tip) == tree:
+        return base
     if not (found := _gap(place, tip, base)):
         return tip
-    tree = repository.tree_of(base)
     if found.taken == tip or (found.merged.clean and found.merged.tree == tree):
         return _commit(place, tree, found, AFRESH) if published else base
     if found.merged.clean and found.merged.tree == repository.tree_of(tip):
         return merge_commit(place, found)
     return tip
+
+
+def note_rewrite(place: Place, base: str) -> None:
+    """Before the clone's base moves to `base`, after which nothing else tells what a forced push dropped."""
+    repository = place.repository
+    old, tip = repository.resolve(branch_ref(place.follows), branch_ref(place.base))
+    shared = old and tip and old != base and repository.merge_base(tip, old)
+    if shared and not repository.is_ancestor(shared, base):
+        set_ref(repository, _dropped_ref(place), shared)
+
+
+def dropped_from_base(place: Place) -> str:
+    """The last commit that the branch had from its base, and that its merge would put back there."""
+    repository = place.repository
+    (commit,) = repository.resolve(_dropped_ref(place))
+    held = commit and repository.contains(place.base, commit)
+    return commit if commit and held and not repository.contains(place.follows, commit) else ""
+
+
+def _dropped_ref(place: Place) -> str:
+    return f"{DROPPED}/{place.follows}"
 
 
 def gap(place: Place) -> Gap | None:
@@ -81,7 +106,11 @@ def _gap(place: Place, tip: str, base: str) -> Gap | None:
 def _taken(place: Place, tip: str, base: str) -> str:
     repository = place.repository
     own = repository.git("rev-list", "--first-parent", f"-{COMMITS_COMPARED}", f"{base}..{tip}").text.split()
-    return next((commit for commit in own if merged_as(repository, commit, base)), "")
+    for commit in own:
+        if taken_as := merged_as(repository, commit, base):
+            # If the branch has merged that, the base may since have undone it, and a card redone it.
+            return "" if repository.is_ancestor(taken_as, tip) else commit
+    return ""
 
 
 def merge_commit(place: Place, found: Gap) -> str:

@@ -24,6 +24,8 @@ def mirror(place: Place, branch: str) -> None:
             f"{place.remote} has no branch named {branch}",
             "push a commit to it, or name another in `repository.branch`",
         )
+    if branch == place.follows:
+        integration.note_rewrite(place, tip)
     set_ref(place.repository, branch_ref(branch), tip)
 
 

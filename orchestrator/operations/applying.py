@@ -57,6 +57,7 @@ def apply(
     checked = _with_repositories_checked(call.engine.home, file.config, before, dry_run=dry_run)
     config = _with_a_reviewer(checked, installed)
     notices = [*file.notices, *_verify_notices(config), *cloning.notices(config)]
+    notices += cloning.left_behind(before, config)
     with suppress(_Rehearsal), call.engine.write() as transaction:
         result = _apply(call, transaction, config, file.tasks, notices, dry_run)
         if dry_run:

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from events.config import Delivery, ProjectConfig, RepositoryConfig
 from events.errors import HelixError
+from orchestrator.domain.project import Project
 from orchestrator.forges.interface import ForgeError
 from orchestrator.git import remotes, wire
 from orchestrator.git.places import places_of
@@ -57,3 +58,17 @@ def notices(config: ProjectConfig) -> list[str]:
         except ForgeError as error:
             said.append(f"no pull request can be opened yet: {error.message}; {error.hint}")
     return said
+
+
+def left_behind(before: Project | None, config: ProjectConfig) -> list[str]:
+    """The cards are done, so nothing else would say that they never reached the base."""
+    tended = {place.name: place.follows for place in places_of(config) if place.follows}
+    return [
+        f"{branch.label} has cards that {branch.follows} lacks, and is no longer looked after: "
+        "merge it yourself, since new cards are not cut from it"
+        for branch in (before.integrations if before else ())
+        if branch.cards
+        and not (
+            branch.repository in tended and (branch.own_base or tended[branch.repository] == branch.follows)
+        )
+    ]

@@ -1,6 +1,7 @@
 # ruff: noqa: F811
 import pytest
 
+from orchestrator.domain.upkeep import MOST_ANSWERS
 from tests.end_to_end.test_confinement import model, runtime  # noqa: F401
 from tests.end_to_end.test_notifications import hook  # noqa: F401
 from tests.end_to_end.test_pull_requests import gitea, github, states  # noqa: F401
@@ -182,3 +183,66 @@ def test_the_merge_is_verified_in_the_sandbox(site, model):
     remote.push("main", {"other.txt": "x"})
     until_needed(site, "main is red by itself")
     assert not outside.exists()
+
+
+@pytest.mark.parametrize("forge", ["github", pytest.param("gitea", marks=pytest.mark.outside)])
+def test_a_second_night_redoes_what_the_base_undid_and_a_closed_pull_request_is_not_overruled(
+    site, request, forge
+):
+    remote, spec = request.getfixturevalue(forge), {"landing": "integration", "auto_merge": True}
+    start(site, remote, auto_merge=True)
+    until_needed(site, "no check has reported")
+    remote.hosted.merge(1)
+    eventually(lambda: site.events(types=["IntegrationEnded"]))
+    remote.git("switch", "--detach", remote.tip("main"))
+    remote.git("revert", "--no-edit", "HEAD")
+    remote.git("push", "origin", "HEAD:main")
+    eventually(lambda: "a.txt" not in remote.files(BRANCH), every=0.2)
+
+    site.script("redo", "implement", "echo mine > a.txt")
+    remote.apply(quick("redo"), **spec)
+    eventually(lambda: states(remote) == ["closed", "open"], every=0.2)
+    until_needed(site, "no check has reported")
+    remote.hosted.close(2)
+    until_needed(site, "was closed unmerged")
+    remote.push("main", {"other.txt": "x"})
+    eventually(lambda: has_the_base(remote), every=0.2)
+    assert "a.txt" in remote.files(BRANCH)
+
+    remote.apply(quick("c"), **spec)
+    site.until("c", "done")
+    remote.hosted.status(remote.tip(BRANCH), "success")
+    eventually(
+        lambda: site.events(types=["IntegrationChanged"])[-1]["data"]["branch"]["pull"]["checks"] == "passed"
+    )
+    until_needed(site, "it holds the cards of #2, which was closed")
+    assert states(remote) == ["closed", "closed", "open"] and "a.txt" not in remote.files("main")
+
+
+def test_what_a_forced_push_dropped_from_the_base_is_not_put_back_unseen(site):
+    remote = Remote(site)
+    clean = remote.tip("main")
+    remote.push("main", {"secret.txt": "x"})
+    remote.apply(landing="integration")
+    remote.git("push", "--force", "origin", f"{clean}:main")
+    start(site, remote)
+    assert remote.files(BRANCH) == ["README.md", "a.txt"]
+
+    dropped = remote.push("main", {"another secret.txt": "x"})
+    eventually(lambda: has_the_base(remote), every=0.2)
+    remote.git("push", "--force", "origin", f"{clean}:main")
+    until_needed(site, f"it holds {dropped[:12]}, which a forced push dropped from main")
+    said = site.run("apply", "--dry-run", "-f", site.project_file(repository={"url": remote.url})).stderr
+    assert f"{BRANCH} has cards that main lacks" in said
+
+
+def test_a_reviewer_who_comments_on_every_answer_gets_only_so_many(site, github):
+    github.hosted.server.page_size = 100
+    site.script("any", "implement", "echo $HELIX_RUN_ID > fix.txt")
+    start(site, github)
+    until_needed(site, "a person is to merge it")
+    for landed in range(1, MOST_ANSWERS + 2):
+        eventually(lambda landed=landed: len(site.events(types=["CardLanded"])) == landed, every=0.1)
+        github.hosted.comment(1, "One more thing")
+    until_needed(site, "cards were answers")
+    assert len(site.events(types=["CardCreated"])) == 1 + MOST_ANSWERS

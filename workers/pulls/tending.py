@@ -95,12 +95,11 @@ class Tending:
         branch, tip = self.before[place], place.repository.tip(place.base)
         before, forge = branch.pull, wire.forge_of(place)
         if forge is None:
-            return Sighting(replace(before, state="open", detail=TO_BE_MERGED))
+            detail = _reservation(place, branch, 0) or TO_BE_MERGED
+            return Sighting(replace(before, state="open", detail=detail))
         found = forge.find_pull(place.base, place.follows)
-        if found and found.state != "open" and found.head == tip:
-            return Sighting(
-                replace(before, state=found.state, number=found.number, url=found.url, detail="it is merged")
-            )
+        if found and found.state != "open" and not upkeep.needs_another_pull(branch, found.number, cards):
+            return Sighting(replace(before, state=found.state, detail=f"it is {found.state}"))
         lag = (self._lag.rejection.problem if self._lag else "") if self._followed else branch.lag
         title, body = integration_title(cards, place), integration_body(cards, place, lag)
         if found is None or found.state != "open":
@@ -113,6 +112,8 @@ class Tending:
         pull = replace(before, state="open", number=found.number, url=found.url, head=tip)
         auto_merge = self._project.config.auto_merge
         seen = reviewed(forge, pull, before, [], auto_merge=auto_merge)
+        if reservation := _reservation(place, branch, found.number):
+            return replace(seen, pull=replace(seen.pull, detail=reservation), ready=False)
         if auto_merge and tip != before.head and seen.pull.checks == "none":
             seen = replace(seen, pull=replace(seen.pull, detail=CHECKS_DUE))
         return seen
@@ -206,6 +207,9 @@ class Tending:
         if card and same:
             # What has come since is left for the next card, by when this one may have mended it.
             pull = replace(pull, heard=before.heard, failed_head=before.failed_head)
+        elif seen.complaints and upkeep.answers_in_a_row(self.cards[place]) >= upkeep.MOST_ANSWERS:
+            detail = f"its last {upkeep.MOST_ANSWERS} cards were answers, so a person is to take it from here"
+            pull = replace(pull, heard=before.heard if same else (), detail=detail)
         elif seen.complaints:
             commented = pull.heard != (before.heard if same else ())
             if commented or rounds < REPAIRS:
@@ -214,4 +218,20 @@ class Tending:
                 rounds = rounds + 1 if pull.checks == "failed" else 0
         if card and pull.state == "open":
             pull = replace(pull, detail=f"card #{card.number} is to answer its checks and comments")
-        return replace(branch, pull=pull, answer_card=card.id if card else "", red_rounds=rounds)
+        reopened = pull.number == branch.closed_pull
+        closed = pull.number if pull.state == "closed" else 0 if reopened else branch.closed_pull
+        return replace(
+            branch, pull=pull, answer_card=card.id if card else "", red_rounds=rounds, closed_pull=closed
+        )
+
+
+def _reservation(place: Place, branch: Integration, number: int) -> str:
+    """What a merge would bring to the base, though someone has turned it down."""
+    if dropped := integration.dropped_from_base(place):
+        return (
+            f"it holds {dropped[:12]}, which a forced push dropped from {place.follows}, so a person is to "
+            "take those changes out, squash it and delete the branch"
+        )
+    if branch.closed_pull not in (0, number):
+        return f"it holds the cards of #{branch.closed_pull}, which was closed, so {TO_BE_MERGED}"
+    return ""
