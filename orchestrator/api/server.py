@@ -37,19 +37,18 @@ def owner_socket(home: Home) -> Iterator[socket.socket]:
             home.socket.unlink(missing_ok=True)
 
 
-def loopback_socket(port: int) -> socket.socket:
-    return port_socket("127.0.0.1", port)
-
-
 def port_socket(address: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in address else socket.AF_INET
-        return socket.create_server((address, port), family=family)
+        listener = socket.create_server((address, port), family=family)
     except OSError as error:
         cause = os.strerror(error.errno or 0)
         if error.errno in (errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT):
             raise HelixError(f"cannot listen on {address}: {cause}", "choose another with --listen") from None
         raise HelixError(f"cannot listen on port {port}: {cause}", "choose another with --port") from None
+    # Connections inherit it. asyncio does not set it on these, and a body would wait for its head's ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """`/metrics` and `/readyz`."""
 
 import random
+import socket
 from collections import Counter
 from contextlib import closing, suppress
 
@@ -10,6 +11,7 @@ import sqlalchemy as sa
 from prometheus_client.parser import text_string_to_metric_families
 
 from events.errors import HelixError
+from orchestrator.api.server import port_socket
 from orchestrator.operations.views import wait_now
 from orchestrator.projections import queries
 from tests.harness import Site, eventually, gate, quick, result
@@ -124,6 +126,15 @@ def test_a_scrape_asks_the_database_the_same_of_any_size_of_board(site):
 def test_it_listens_where_it_is_told_to(site):
     site.serve("--listen", "::1")
     assert httpx.get(url_of(site).replace("127.0.0.1", "[::1]") + "/readyz", trust_env=False).json()["ready"]
+
+
+def test_an_answer_does_not_wait_to_fill_a_packet():
+    with (
+        port_socket("127.0.0.1", 0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as connection,
+    ):
+        assert connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
 @pytest.mark.outside
