@@ -9,6 +9,7 @@ from pathlib import Path
 
 from events.errors import HelixError
 from orchestrator.cli.output import show, tell
+from orchestrator.cli.transport import connected
 from orchestrator.home import Home
 from orchestrator.settings import Settings, load_settings
 from workers.install.launchd import Launchd
@@ -84,8 +85,9 @@ def _variables(settings: Settings, home: Home) -> dict[str, str]:
 def _comes_up(home: Home) -> bool:
     """A service binds its socket only once it has the home, the database and its port."""
     deadline = time.monotonic() + START_SECONDS
-    while not (home.socket.exists() and home.is_claimed()):
-        if time.monotonic() > deadline:
-            return False
+    while time.monotonic() < deadline:
+        with connected(home) as service:
+            if service:
+                return True
         time.sleep(0.1)
-    return True
+    return False
