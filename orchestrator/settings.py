@@ -21,25 +21,49 @@ Days = Annotated[float, Field(allow_inf_nan=False, ge=0, le=10**6)]
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="HELIX_", env_ignore_empty=True)
 
-    listen: IPvAnyAddress = IPv4Address("127.0.0.1")
-    port: int = Field(8080, ge=0, le=65535)
-    workers: int = Field(8, ge=0, le=1024)
-    landings: int | None = Field(None, ge=1, le=1024)
-    lease: Seconds = Field(30, ge=6)
-    database_url: str | None = Field(None, repr=False)
-    redis_url: str | None = None
-    agent_timeout: Seconds = Field(2700, gt=0)
-    agent_silence: Seconds = Field(900, gt=0)
-    install_timeout: Seconds = Field(1800, gt=0)
-    backoff_sleep: Seconds | None = Field(None, ge=0)
-    pull_poll: Seconds = Field(30, gt=0)
-    keep_transcripts: Days = 90
-    keep_worktrees: Days = 30
-    library_root: Path | None = None
-    notify: str = ""
-    public_url: str = ""
-    log_level: Annotated[Literal["debug", "info", "warning", "error"], _lower] = "info"
-    log_format: Annotated[Literal["auto", "console", "json"], _lower] = "auto"
+    listen: IPvAnyAddress = Field(IPv4Address("127.0.0.1"), description="The address of the port.")
+    port: int = Field(8080, ge=0, le=65535, description="For the API and the web board. 0 takes a free one.")
+    public_url: str = Field("", description="The web board's address behind a proxy, with no path.")
+    workers: int = Field(8, ge=0, le=1024, description="Agents that may run on this host at once.")
+    landings: int | None = Field(
+        None,
+        ge=1,
+        le=1024,
+        description="Landings at once. Default: half of the workers, and at least 2, or 4 on PostgreSQL.",
+    )
+    lease: Seconds = Field(30, ge=6, description="Seconds until a silent host of a fleet loses its runs.")
+    database_url: str | None = Field(
+        None,
+        repr=False,
+        description="A PostgreSQL URL, or a SQLite file as `sqlite:////data/helix.db`. "
+        "Default: `helix.db` in the home.",
+    )
+    redis_url: str | None = Field(
+        None, description="A Redis for the queue, which several homes may share. Default: one in the process."
+    )
+    agent_timeout: Seconds = Field(2700, gt=0, description="Seconds for one run of an agent.")
+    agent_silence: Seconds = Field(900, gt=0, description="Seconds that an agent may make no progress.")
+    install_timeout: Seconds = Field(1800, gt=0, description="Seconds for `startup.install`.")
+    backoff_sleep: Seconds | None = Field(
+        None, ge=0, description="Seconds between attempts. Default: 5, then 10, then 20."
+    )
+    pull_poll: Seconds = Field(30, gt=0, description="Seconds between looks at each pull request.")
+    keep_transcripts: Days = Field(
+        90, description="Days that a done or archived card keeps its transcripts. 0 is for ever."
+    )
+    keep_worktrees: Days = Field(
+        30, description="Days that a failed or stopped card keeps its worktree. 0 is for ever."
+    )
+    library_root: Path | None = Field(
+        None, description="A folder whose prompts replace the built-in ones, file by file."
+    )
+    notify: str = Field("", description="Apprise URLs, with spaces between, to tell when a person is needed.")
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], _lower] = Field(
+        "info", description="`debug`, `info`, `warning` or `error`."
+    )
+    log_format: Annotated[Literal["auto", "console", "json"], _lower] = Field(
+        "auto", description="`console` or `json`. `auto` is the first on a terminal, and else the second."
+    )
 
     @pydantic.field_validator("database_url")
     @classmethod

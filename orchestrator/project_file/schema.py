@@ -1,4 +1,4 @@
-"""Every key of the project file. The text under a key is its description in `helix schema`."""
+"""Every key of the project file. The text under a key describes it in `helix schema` and in the manual."""
 
 from typing import Annotated, Literal
 
@@ -33,11 +33,11 @@ class RepositorySection(Section):
     url: Text
     """A path, relative to this file, where work lands. Or a URL, which is cloned and gets pull requests."""
     branch: Text = ""
-    """Where work lands. Default: the branch that is checked out at the first apply."""
+    """Where work lands. Default: the branch that is checked out at the first apply, or a URL's default."""
     default_branch: Text = ""
     """Another name for `branch`."""
     primary: Flag = False
-    """Of several repositories, exactly one is primary."""
+    """Of several repositories, exactly one is primary. A lone one is primary anyway."""
     forge: Annotated[Literal["github", "gitea", "forgejo"], AnyCase] | None = None
     """What kind of server a URL's host is, where its name does not tell."""
 
@@ -92,7 +92,7 @@ class ApprovalsSection(Section):
     implementation: GateName | None = None
     """Who passes finished work: a person (the default), nobody, or a reviewing agent."""
     reviewer: Name = ""
-    """The agent at an `agent` gate. Default: the other vendor's, if there is one."""
+    """Who reviews at a gate. Default: the other vendor's if declared or installed, else the project's."""
 
 
 class BudgetSection(Section):
@@ -103,9 +103,9 @@ class BudgetSection(Section):
     card_tokens: Tokens | None = None
     """The tokens that one card may spend."""
     daily_usd: Dollars | None = None
-    """The dollars that the project may spend in a day."""
+    """The dollars that the project may spend in 24 hours."""
     daily_tokens: Tokens | None = None
-    """The tokens that the project may spend in a day."""
+    """The tokens that the project may spend in 24 hours."""
 
 
 class PricesSection(Section):
@@ -153,21 +153,27 @@ class AgentSection(Section):
     name: Name = ""
     """What a task or `--agent` calls it. Default: its runtime's short name, such as claude."""
     runtime: Annotated[Name, AnyCase] = ""
-    """claude_code (the default), codex_cli, gemini_cli, qwen_code, opencode, goose_code, acp or command."""
+    """claude_code (the default), codex_cli, gemini_cli, qwen_code, opencode, goose_code, acp or command.
+
+    The short names claude, codex, gemini, qwen and goose work too.
+    """
     command: Many[Verbatim] = ()
-    """The program and its arguments, for `runtime: command` or `acp`. No shell runs it."""
+    """The program and its arguments, for `runtime: command` or `acp`. No shell runs it.
+
+    A string is split into words. Words that start with `./`, `../` or `~/` are paths.
+    """
     model: Name = ""
-    """Default: the agent's own."""
+    """Passed to the agent's program, or to a command as `HELIX_MODEL`. Default: the agent's own."""
     provider: Name = ""
-    """Who serves the model. Default: the runtime's own vendor."""
+    """Who serves the model. A command gets it as `HELIX_PROVIDER`. Default: the agent's own."""
     credentials: Annotated[Literal["api_key", "subscription"], AnyCase] = "api_key"
-    """With `subscription`, an exported API key is not used."""
+    """With `subscription`, for claude on anthropic or codex on openai, an exported key is not used."""
     timeout_seconds: Timeout | None = None
     """The longest that one run may take. Default: the service's limit."""
     silence_seconds: Timeout | None = None
     """The longest that a run may go without output. Default: the service's limit."""
     fallback: Name = ""
-    """The agent that takes over while this one is rate-limited."""
+    """A declared or built-in agent that takes over while this one is rate-limited."""
     prices: PricesSection | None = None
     """For an agent that reports no cost."""
     network: Flag = False
@@ -175,7 +181,7 @@ class AgentSection(Section):
     writable: Many[Text] = ()
     """Folders outside the worktree that its commands, `verify` and `startup` may write in."""
     sandbox: Flag = True
-    """With `off`, an ACP agent runs unconfined, and so do `verify` and `startup`."""
+    """With `off`, an ACP agent runs unconfined, and so do its `verify`, `startup` and hooks."""
     goose: GooseSection | None = None
     """Recipes, for `runtime: goose_code`."""
 
@@ -212,7 +218,7 @@ class TaskSection(Section):
     type: Name = ""
     """Any word, such as feature, bug or refactor. Default: task."""
     depends_on: Many[Name] = ()
-    """Keys or titles of tasks in this file that must be done first."""
+    """Keys or titles of tasks in this file that must be done first. A cycle is refused."""
 
 
 class SpecSection(Section):
@@ -241,21 +247,24 @@ class SpecSection(Section):
     approvals: ApprovalsSection | None = None
     """Who decides at each of the two gates."""
     verify: Script = ""
-    """A shell command that merged work must pass. Default: each stack's usual check. `false` runs none."""
+    """A shell command that merged work must pass. Default: each stack's usual check.
+
+    `false` or `""` runs none. `true`, and `"false"` in quotes, are those shell commands.
+    """
     verify_timeout_seconds: Timeout | None = None
     """The time limit of `verify`. Default: 1800."""
     landing: Annotated[Literal["pull_request", "integration", "push"], AnyCase] = "pull_request"
     """For a repository given as a URL: a pull request for each card, one for all, or a push to the base."""
     auto_merge: Flag = False
-    """Merge a card's pull request once its checks pass."""
+    """Merge a card's pull request, or the integration branch's, once its checks pass."""
     worktree: WorktreeSection | None = None
     """What each worktree gets beside the committed files."""
     budget: BudgetSection | None = None
     """Limits on spending, which hold before each launch of an agent and while it works."""
     agent: AgentSection | None = None
-    """The default agent."""
+    """The agent of every card that names none. Default: claude."""
     agents: Many[AgentSection] = ()
-    """More agents. With no `agent`, the first is the default."""
+    """More agents. With no `agent`, the first is the default. The built-in ones need no declaring."""
     tasks: Many[TaskSection] = ()
     """Cards for the backlog. Each is added once, and a later apply never edits or removes it."""
 
@@ -264,7 +273,7 @@ class MetadataSection(Section):
     place = "under `metadata`"
 
     name: Name = ""
-    """The project's name. A later apply finds the project by it."""
+    """The project's name. A later apply finds the project by it. This or `spec.name` is required."""
 
 
 class Document(Section):
