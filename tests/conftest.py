@@ -9,6 +9,13 @@ ON_POSTGRES = os.environ.get("HELIX_TEST_DATABASE") == "postgres"
 
 
 @pytest.fixture(autouse=True)
+def _warm_starts(request, monkeypatch):
+    """The tests on outside parts start the installed command, and with HELIX_TEST_COLD=1 all do."""
+    cold = os.environ.get("HELIX_TEST_COLD") or request.node.get_closest_marker("outside")
+    monkeypatch.setattr(Site, "warm", not cold)
+
+
+@pytest.fixture(autouse=True)
 def _no_settings_of_the_developer(monkeypatch):
     for name in os.environ.copy():
         if name.startswith("HELIX_") and not name.startswith("HELIX_TEST_"):

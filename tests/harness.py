@@ -14,6 +14,7 @@ import yaml
 
 from orchestrator.cli import client
 from orchestrator.home import Home
+from tests import warm
 from orchestrator.operations.engine import Engine
 from orchestrator.settings import Settings
 
@@ -23,12 +24,13 @@ AGENT = str(Path(__file__).with_name("scripted_agent.py"))
 TOOLS = "git sh bash env cat cp mv rm mkdir ls sleep touch grep sed head tail wc sort tr cut setsid date"
 
 
-def eventually(look, seconds=60, every=0.02):
-    """What `look` gives, as soon as that is true."""
-    deadline = time.monotonic() + seconds
+def eventually(look, seconds=60, every=None):
+    """What `look` gives, as soon as that is true. On a busy machine it looks less often."""
+    began = time.monotonic()
     while not (found := look()):
-        assert time.monotonic() < deadline, f"still {found!r} after {seconds} s"
-        time.sleep(every)
+        waited = time.monotonic() - began
+        assert waited < seconds, f"still {found!r} after {seconds} s"
+        time.sleep(every or min(0.02 + waited / 20, 0.25))
     return found
 
 
@@ -42,6 +44,9 @@ def connect(home, database_url):
 
 
 class Site:
+    warm = False
+    """Whether `helix` is forked from a process that has imported it, and not started afresh."""
+
     def __init__(self, folder, database_url=None):
         self.folder = folder
         self.database_url = database_url
@@ -89,14 +94,11 @@ class Site:
         return self.git("log", "--reverse", "--format=%(trailers:key=Helix-Card,valueonly)", "main").split()
 
     def run(self, *arguments, cwd=None, stdin="", **variables):
+        command, cwd, env = [HELIX, *map(str, arguments)], cwd or self.repo, self.environment | variables
+        if self.warm and warm.can_stand_in(variables):
+            return warm.run(command, cwd, env, stdin, timeout=120)
         return subprocess.run(
-            [HELIX, *map(str, arguments)],
-            cwd=cwd or self.repo,
-            env=self.environment | variables,
-            input=stdin,
-            capture_output=True,
-            text=True,
-            timeout=120,
+            command, cwd=cwd, env=env, input=stdin, capture_output=True, text=True, timeout=120
         )
 
     def helix(self, *arguments, **options):
@@ -219,14 +221,14 @@ class Site:
 
     def serve(self, *arguments, wait=True, **variables):
         before = self._readies()
+        command, env = [HELIX, "serve", "--port", "0", *map(str, arguments)], self.environment | variables
         with self.service_log.open("a") as log:
-            self.service = subprocess.Popen(
-                [HELIX, "serve", "--port", "0", *map(str, arguments)],
-                cwd=self.repo,
-                env=self.environment | variables,
-                stdin=subprocess.DEVNULL,
-                stderr=log,
-            )
+            if self.warm and warm.can_stand_in(variables):
+                self.service = warm.Process(command, self.repo, env, stderr=self.service_log)
+            else:
+                self.service = subprocess.Popen(
+                    command, cwd=self.repo, env=env, stdin=subprocess.DEVNULL, stderr=log
+                )
         if wait:
             eventually(lambda: self._readies() > before or self.service.poll() is not None)
             assert self.service.poll() is None, self.service_log.read_text()
