@@ -15,7 +15,7 @@ from orchestrator.operations.engine import Transaction
 from orchestrator.operations.views import Json
 from orchestrator.projections import queries
 
-_FILE_KEYS = {"limits": "kanban.wip_limits", "auto_start": "auto_start_backlog_tasks"}
+_FILE_KEYS = {"limits": "kanban.wip_limits", "auto_start": "auto_start_backlog_tasks", "delivery": "landing"}
 
 
 def changes(old: ProjectConfig | None, new: ProjectConfig) -> list[Json]:
