@@ -1,10 +1,12 @@
 """File operations that hold up against a crash, and against whatever an agent left at a path."""
 
+import errno
 import os
 import shutil
 import stat
+import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from orchestrator.git.process import GitError, printable
@@ -89,7 +91,17 @@ def erase(path: Path) -> None:
         path.unlink(missing_ok=True)
         return
     try:
-        shutil.rmtree(path)
-    except PermissionError:
-        unlock(path)
-        shutil.rmtree(path)
+        try:
+            shutil.rmtree(path)
+        except PermissionError:
+            unlock(path)
+            shutil.rmtree(path)
+    except RecursionError:
+        if subprocess.run(["rm", "-rf", "--", path], capture_output=True).returncode:
+            raise OSError(errno.ENOTEMPTY, "it holds folders too deep to remove", str(path)) from None
+
+
+def discard(path: Path) -> None:
+    """For what does no harm if it stays."""
+    with suppress(OSError):
+        erase(path)

@@ -7,7 +7,6 @@ the start, no link in it is followed, and only plain files of a bounded size are
 import os
 import re
 import select
-import shutil
 import stat
 import threading
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from pathlib import Path
 
 import structlog
 
+from orchestrator.git.disk import discard
 from orchestrator.incard.client import BELL, NAME_BYTES, REPLY, REQUEST
 from orchestrator.incard.grammar import REQUEST_BYTES
 from orchestrator.incard.wire import Answer, Reply, Request, refusal, respond
@@ -33,7 +33,7 @@ def serving(folder: Path, answer: Answer) -> Iterator[None]:
     """Makes the folder, and answers what arrives in it, one request at a time, until the block ends."""
     with ExitStack() as stack:
         folder.mkdir(mode=0o700, parents=True)
-        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        stack.callback(discard, folder)
         stack.callback(_Spool(folder, answer).close)
         yield
 

@@ -1,7 +1,5 @@
 """Removes the worktrees of a card that has left the board or was reset. Unlanded work stays under a ref."""
 
-import shutil
-
 from events.cards import WorktreeCleared
 from orchestrator.git import disk
 from orchestrator.git.places import parts_of, places_of
@@ -41,6 +39,6 @@ def clear_worktree(engine: Engine, card_id: str, *, by_run: bool = False) -> Non
             disk.erase(root)
         remove_scratch_trees(places, home.verify_tree(card_id))
         if not card.shelved:
-            shutil.rmtree(home.spec_dir(card_id), ignore_errors=True)
+            disk.discard(home.spec_dir(card_id))
         beside = tuple(place.named(ref) for place, ref in zip(places[1:], kept[1:], strict=True) if ref)
         runs.change_card(engine, card_id, lambda _: [WorktreeCleared(kept[0] if kept else None, beside)])

@@ -5,7 +5,6 @@ that did.
 """
 
 import os
-import shutil
 import stat
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from msgspec.structs import astuple
 from events.errors import HelixError
 from events.values import Spec
 from orchestrator.domain.bounds import SPEC_FILE_BYTES
+from orchestrator.git.disk import discard
 
 NAMES = ("requirements.md", "design.md", "tasks.md")
 
@@ -24,7 +24,7 @@ class NoSpec(HelixError):
 
 def lay_out(folder: Path, spec: Spec | None, *, keep_drafts: bool) -> None:
     if not keep_drafts:
-        shutil.rmtree(folder, ignore_errors=True)
+        discard(folder)
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in zip(NAMES, astuple(spec) if spec else (), strict=False):
         if not os.path.lexists(path := folder / name):
