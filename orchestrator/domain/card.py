@@ -190,6 +190,8 @@ class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
     over_budget: str = ""
     notices: tuple[str, ...] = ()
     notes: tuple[Note, ...] = ()
+    asked_for: str | None = None
+    """Its description as it was before an agent rewrote it, with the card under way."""
     keep_alive: bool = False
     started_by: str = ""
     released: bool = False

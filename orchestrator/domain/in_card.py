@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec.structs import replace
@@ -105,6 +106,22 @@ def move(card: Card, column: Column, *, has_edits: bool = False) -> list[Event]:
         return [cards.CardMoved(status)]
     is_back = card.hold is not Hold.MOVED and column is column_of(replace(card, moved_to=None))
     return [in_card.CardRelabelled(None if is_back else status)]
+
+
+def check_others_unmoved(card: Card, dependents: Iterable[Card]) -> None:
+    """Before another card's agent closes or reopens this one, which would set off or hold back others."""
+    title = f'"{one_line(card.name)}"'
+    if card.opened:
+        raise HelixError(f"a person has {title} open")
+    for other in dependents:
+        if card.id in other.depends_on and not (other.done or other.archived):
+            verb = "reopen" if card.done else "close"
+            raise HelixError(f'"{one_line(other.name)}" depends on {title}; only a person can {verb} it')
+
+
+def may_ask(card: Card) -> bool:
+    """The autopilot's own stages are on no board, where a question would be seen."""
+    return not card.run or card.step not in STAGES or card.run.stage in STAGES.values()
 
 
 def _status_in(column: Column, card: Card) -> Status:

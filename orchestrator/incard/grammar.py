@@ -76,7 +76,7 @@ def parse(argv: list[str]) -> Command:
             operands += words
         elif word == "--help" or (word == "-h" and not operands):
             return Command("help", [], {})
-        elif not word.startswith("--"):
+        elif not word.startswith("--") or " " in word:
             operands.append(word)
         elif word in options or (value := "" if word in _FLAGS else next(words, None)) is None:
             raise Misuse

@@ -36,9 +36,10 @@ def move(asking: Asking) -> None:
         card = transaction.board.card(seen.id)
         # A run that came and went while git was asked may have left some.
         has_edits = has_edits or card.last_shift != seen.last_shift
-        transaction.record(
-            card, in_card.move(card, column, has_edits=has_edits), asking.actor(transaction.board)
-        )
+        events = in_card.move(card, column, has_edits=has_edits)
+        if card.done != (column is in_card.Column.DONE) and card.id != asking.caller.card_id:
+            in_card.check_others_unmoved(card, transaction.board.dependents(card.id))
+        transaction.record(card, events, asking.actor(transaction.board))
 
 
 def _has_edits(home: Home, project: Project, card: Card) -> bool:

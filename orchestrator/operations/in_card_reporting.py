@@ -11,7 +11,7 @@ from events.errors import HelixError
 from events.in_card import ConversationChosen
 from events.values import Conversation
 from orchestrator.domain.card import Card
-from orchestrator.domain.in_card import one_line, session_of
+from orchestrator.domain.in_card import may_ask, one_line, session_of
 from orchestrator.incard.grammar import is_uuid
 from orchestrator.incard.wire import Hook
 from orchestrator.operations.in_card_asking import Asking, not_running
@@ -32,6 +32,8 @@ def status(asking: Asking) -> None:
 
 def activity(asking: Asking) -> None:
     word, card = asking.command.operands[1], _card(asking)
+    if word == "question" and not may_ask(card):
+        raise HelixError("nobody can be asked in this stage; put the question in your result")
 
     def edit(pulse: Pulse) -> Pulse:
         if card.id == asking.caller.card_id and not asking.caller.attended:

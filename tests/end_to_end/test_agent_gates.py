@@ -29,6 +29,21 @@ def test_both_gates_pass_on_a_clean_review_whose_edits_go_nowhere(site):
     assert [bool(launch["branch"]) for launch in site.history("a", "AgentLaunched")] == [True, False] * 2
 
 
+def test_a_reviewer_judges_by_what_was_asked_for_and_its_question_holds_the_gate(site):
+    site.script("a", "implement", "echo 'Do little' | board describe . -; succeed")
+    site.script("a", "review", f"board status . 'Is little enough?'; board activity . question; {CLEAN}")
+    site.serve()
+    site.apply(quick("a", description="Do much"), approvals=AGENT_GATES)
+    assert site.until("a", reason="question: Is little enough?")["status"] == "implementation_review"
+    assert "<asked>\nDo much\n</asked>" in site.prompts("a", "review")[0]
+
+    site.script("a", "review", CLEAN)
+    site.helix("spectask", "comment", 1, "It will do")
+    site.until("a", "done")
+    assert "It will do" in site.prompts("a", "review")[1]
+    assert site.attempts("a", "implement") == [1]
+
+
 def test_after_two_rejections_a_person_decides(site):
     site.script("a", "review", FAULT)
     site.serve()

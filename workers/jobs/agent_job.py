@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from events import cards
 from events.database import StoreError
+from events.in_card import QuestionAsked
 from events.values import Outcome, Part, Stage
 from orchestrator.domain.naming import branch_name
 from orchestrator.domain.runs import Ending
@@ -156,6 +157,22 @@ class AgentJob(ABC):
             self._allowance,
         )
         return self._report
+
+    def question_in(self, report: Report) -> QuestionAsked | None:
+        """An agent that asks and then waits ends by a time limit, and that is no failure."""
+        pulse = self.desk.pulse
+        if pulse.asked_at is None or report.outcome not in (Outcome.SUCCEEDED, Outcome.FAILED):
+            return None
+        last_words = report.detail.strip() if report.outcome is Outcome.SUCCEEDED else ""
+        status = "" if pulse.status_is_guessed else pulse.status
+        # The first line is the one that boards and messages show.
+        parts = dict.fromkeys((status, last_words) if "?" in status else (last_words, status))
+        text = "\n\n".join(filter(None, parts)) or "It did not word its question: see its transcript"
+        return QuestionAsked(text, pulse.asked_at)
+
+    def parked_on(self, question: QuestionAsked) -> Ending:
+        """It costs no attempt."""
+        return self.job.ending(Outcome.INTERRUPTED, f"It asks: {question.text}", question)
 
     def unsuccessful(self, report: Report) -> Ending:
         if report.outcome is Outcome.STOPPED:

@@ -31,7 +31,7 @@ class AgentRun(AgentJob):
             return job.ending(Outcome.INTERRUPTED, refusal)
         with self.in_worktree() as (_, bench):
             report = self.ask(bench, job.run.stage)
-        self._question = self._asked(report)
+        self._question = self.question_in(report)
         if report.outcome is Outcome.SUCCEEDED and not self._question:
             ending = self._spec(report) if job.run.stage is Stage.SPEC else self._work(report)
             return replace(ending, proposals=tuple(proposed.draft for proposed in report.cards))
@@ -41,8 +41,7 @@ class AgentRun(AgentJob):
                 with suppress(GitError):
                     self._commit(place, f"Unfinished: {job.card.name}")
         if self._question:
-            # It costs no attempt.
-            ending = job.ending(Outcome.INTERRUPTED, f"It asks: {self._question.text}", self._question)
+            ending = self.parked_on(self._question)
             return replace(ending, proposals=tuple(proposed.draft for proposed in report.cards))
         return self.unsuccessful(report)
 
@@ -50,18 +49,6 @@ class AgentRun(AgentJob):
         """The drafts of a run that ended on a question are still to be read."""
         if not self._question:
             super().after_success()
-
-    def _asked(self, report: Report) -> QuestionAsked | None:
-        """An agent that asks and then waits ends by a time limit, and that is no failure."""
-        pulse = self.desk.pulse
-        if pulse.asked_at is None or report.outcome not in (Outcome.SUCCEEDED, Outcome.FAILED):
-            return None
-        last_words = report.detail.strip() if report.outcome is Outcome.SUCCEEDED else ""
-        status = "" if pulse.status_is_guessed else pulse.status
-        # The first line is the one that boards and messages show.
-        parts = dict.fromkeys((status, last_words) if "?" in status else (last_words, status))
-        text = "\n\n".join(filter(None, parts)) or "It did not word its question: see its transcript"
-        return QuestionAsked(text, pulse.asked_at)
 
     def _commit(self, place: Place, message: str) -> Work:
         return place.worktree(self.job.worktrees_root).commit(message, place.base)

@@ -27,6 +27,8 @@ class GateReview(AgentJob):
         ) as bench:
             diffs = diffs_of(spans)
             report = self.ask(bench, "review", gate="work" if work else "spec", diffs=diffs)
+        if question := self.question_in(report):
+            return self.parked_on(question)
         if report.outcome is not Outcome.SUCCEEDED:
             return self.unsuccessful(report)
         result = validated(report, ReviewResult)

@@ -9,6 +9,9 @@ from orchestrator.domain.evolve.steps import fresh_attempts, halt
 @on
 def _reworded(card: Card, event: cards.CardReworded, at: int, actor: str, position: int) -> None:
     card.first_name = card.first_name or card.name
+    if event.description != card.description:
+        earlier = card.description if card.asked_for is None else card.asked_for
+        card.asked_for = earlier if card.started and actor.startswith("agent:") else None
     card.name, card.description = event.name, event.description
 
 

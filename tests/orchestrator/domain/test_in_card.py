@@ -7,7 +7,7 @@ import pytest
 
 from events import in_card as events
 from events.errors import HelixError
-from events.values import Outcome, Status
+from events.values import Outcome, Stage, Status
 from orchestrator.domain import commands, editing, in_card
 from orchestrator.domain.card import Lane
 from orchestrator.domain.drafts import Draft
@@ -137,3 +137,11 @@ def test_moves_short_of_done_change_nothing_but_what_is_shown(seed):
         for name in "abcde":
             assert (moved[name].step, moved.reason(name)) == (left[name].step, left.reason(name))
     assert any(card.done for card in moved.board.cards.values())
+
+
+def test_a_stage_of_the_autopilots_own_cannot_ask():
+    story = Story()
+    story.add("a")
+    assert in_card.may_ask(story["a"])
+    story["a"].run.stage = Stage.CHECK
+    assert not in_card.may_ask(story["a"])

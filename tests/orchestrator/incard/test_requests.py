@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import subprocess
 import uuid
 
 import pytest
@@ -14,7 +15,7 @@ from orchestrator.incard.spool import serving
 from orchestrator.incard.wire import Hook, Reply
 from orchestrator.operations import in_card_creating, runs
 from orchestrator.operations.live_view import live_view
-from tests.harness import eventually
+from tests.harness import eventually, quick
 
 
 @pytest.mark.parametrize(
@@ -60,6 +61,31 @@ def test_naming(site, card):
     assert live_view(card.engine, card.state())["status_line"] == "a b " + "é" * 196
     site.apply(name="API")
     assert card.refusal("list", "--workspace", "api") == "2 workspaces are named api; use its id"
+
+
+def test_a_status_may_begin_with_dashes():
+    assert grammar.parse(["status", ".", "--force is gone"]).operands == [".", "--force is gone"]
+
+
+def test_only_a_person_meets_or_unmeets_a_dependency_by_a_move(site, card):
+    tasks = quick("first"), quick("second", depends_on=["first"]), quick("spare"), quick("taken")
+    site.apply(*tasks, name="api", auto_start_backlog_tasks=False)
+    first, second, spare, taken = (site.card(task["title"], "api")["id"] for task in tasks)
+    assert card.refusal("move", first, "Done") == '"second" depends on "first"; only a person can close it'
+    assert card.state(second).unmet == (first,)
+    card.says("move", first, "Review")
+    card.says("move", spare, "Done")
+    site.call("cards.move", card=first, target="done")
+    assert "only a person can reopen it" in card.refusal("move", first, "Backlog")
+    assert card.state(second).unmet == ()
+    site.call("takeovers.take", card=taken, opening_id="opn_1")
+    assert card.refusal("move", taken, "Done") == 'a person has "taken" open'
+
+
+def test_a_spool_is_removed_however_deep_its_folders_go(tmp_path):
+    with serving(tmp_path / "spool", lambda _: Reply()):
+        subprocess.run(["mkdir", "-p", "d/" * 1500], cwd=tmp_path / "spool", check=True)
+    assert not (tmp_path / "spool").exists()
 
 
 def test_another_organisation_is_out_of_reach(site, card):
