@@ -67,16 +67,12 @@ def _flow(flow: Json) -> Iterator[str]:
     else:
         yield from ("", "No card has finished in that time, so there is no lead time or throughput yet.")
     if cost["days"]:
-        yield from ("", f"Cost: {_cost(cost['total'])}")
-        yield from _bars([(day["day"], _cost(day), day["cost_usd"] or 0) for day in cost["days"]])
+        yield from ("", f"Cost: {cost_text(cost['total'])}")
+        yield from _bars([(day["day"], cost_text(day), day["cost_usd"] or 0) for day in cost["days"]])
         if runs := cost["total"]["unpriced_runs"]:
             yield f"  {runs:,} of {cost['total']['runs']:,} runs reported no cost."
     else:
         yield from ("", "No run of an agent has ended in that time, so nothing was spent.")
-
-
-def _cost(row: Json) -> str:
-    return cost_text(row, missing="unpriced_runs")
 
 
 def _table(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -44,6 +44,8 @@ def _table(page: Json) -> str:
     lines = ["  ".join([label.ljust(first), *map(str.rjust, cells, widths)]) for label, *cells in rows]
     if unpriced := total["unpriced_tokens"]:
         lines += ["", f"{unpriced:,} tokens have no cost: their agent reported none, and had no `prices`."]
+    elif total["unpriced_runs"] and total["cost_usd"] is not None:
+        lines += ["", f"{total['unpriced_runs']:,} of {total['runs']:,} runs reported no usage."]
     return "\n".join(lines)
 
 
@@ -52,8 +54,8 @@ def _label(row: Json, by: str) -> str:
     return text if len(text) <= LABEL_CHARACTERS else text[: LABEL_CHARACTERS - 1] + "…"
 
 
-def cost_text(row: Json, missing: str = "unpriced_tokens") -> str:
-    at_least = "≥ " if row[missing] else ""
+def cost_text(row: Json) -> str:
+    at_least = "≥ " if row["unpriced_runs"] else ""
     return "unknown" if row["cost_usd"] is None else f"{at_least}${row['cost_usd']:,.4f}"
 
 

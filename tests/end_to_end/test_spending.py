@@ -102,3 +102,13 @@ def test_with_prices_codex_may_serve_under_a_budget_in_dollars(site):
     site.apply("a", agent={"fallback": "codex"}, agents=[codex], budget={"card_usd": 5})
 
     assert list(site.cards()) == ["a"]
+
+
+def test_a_sum_that_lacks_a_run_is_not_shown_as_exact(site):
+    site.script("a", "implement", f"succeed; {result(usage={'input_tokens': 1, 'cost_usd': 0.5})}")
+    site.script("b", "implement", 'echo b > b.txt; echo {} > "$HELIX_RESULT_FILE"')
+    site.serve()
+    site.apply(quick("a"), quick("b"))
+    site.drained()
+    *_, total, _, remark = site.helix("usage").splitlines()
+    assert total.endswith("≥ $0.5000") and remark == "1 of 2 runs reported no usage."
