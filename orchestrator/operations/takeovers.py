@@ -1,16 +1,24 @@
 """What `helix spectask open` records. It runs on the home's own machine, so these are the owner's alone."""
 
+from pathlib import Path
+
 from events.errors import Conflict
 from events.event import Event
 from events.takeovers import WorktreeDropped, WorktreeOpened
 from orchestrator.domain import takeover
 from orchestrator.git import remotes
 from orchestrator.git.places import places_of
+from orchestrator.home import Home
 from orchestrator.operations.cards import settled_view
 from orchestrator.operations.engine import NO_SERVICE
 from orchestrator.operations.naming import find_card
 from orchestrator.operations.registry import Call, operation
 from orchestrator.operations.views import Json
+
+
+def note_of(home: Home, card_id: str) -> Path:
+    """While it exists, the service watches the card's terminal, and hands the card back if there is none."""
+    return home.root / "opened" / f"{card_id}.json"
 
 
 @operation

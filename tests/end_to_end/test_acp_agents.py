@@ -8,6 +8,7 @@ import pytest
 from events.config import Runtime
 from tests import acp_agent
 from tests.harness import quick, result
+from tests.opened import opened  # noqa: F401
 from tests.real_agents import real_environment
 from tests.standin import ANSWER_USAGE, StandIn
 
@@ -60,3 +61,16 @@ def test_a_real_one_takes_a_card_from_backlog_to_merged_in_one_conversation(site
     assert bool(card["usage"].get("cost_usd")) == (runtime is Runtime.OPENCODE)
     assert len({run["conversation"]["id"] for run in runs}) == 1
     assert "You are planning one card" in json.dumps(model.requests[-1])
+
+
+@pytest.mark.outside
+@pytest.mark.parametrize("runtime", [Runtime.QWEN, Runtime.OPENCODE])
+def test_a_person_resumes_a_real_ones_conversation_in_its_sandbox(site, opened, runtime):  # noqa: F811
+    with StandIn([WORK, DONE]) as model:
+        ours = {name: value for name, value in site.environment.items() if name.startswith("HELIX_")}
+        site.environment = real_environment(runtime, site.folder / "agent", model.port) | ours
+        site.serve()
+        site.apply(quick("a"), agent={"runtime": runtime.value}, approvals={"implementation": "human"})
+        site.until("a", "implementation_review", seconds=200)
+        opened("a", until=DONE["text"]).hang_up()
+    assert [back["changed"] for back in site.history("a", "CardHandedBack")] == [False]

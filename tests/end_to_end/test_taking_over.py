@@ -1,13 +1,18 @@
 """A person takes a card over, on a real pseudo-terminal."""
 
 import os
+import shutil
 import signal
+import sys
+from contextlib import closing
 
 import psutil
 import pytest
 
+from tests.fake_github import running_github
 from tests.harness import eventually, quick
 from tests.opened import opened  # noqa: F401
+from tests.remote import Remote
 
 # ruff: noqa: F811
 
@@ -171,15 +176,69 @@ def test_a_pending_worktree_is_made_on_first_open_or_dropped_for_the_workspace_f
     assert site.helix("spectask", "open", 3, "--shell", stdin="pwd") == f"{site.repo}\n"
 
 
-def test_a_spec_by_hand_meets_its_gate_and_an_unconfined_agent_is_asked_about_first(site, opened):
+def test_a_spec_by_hand_meets_its_gate_and_an_agent_with_no_sandbox_opens_as_it_is(site, opened):
     (site.folder / "bin/opencode").write_text('#!/bin/sh\necho "started in $PWD"\n')
     (site.folder / "bin/opencode").chmod(0o755)
-    site.apply("a", agent={"runtime": "opencode"}, approvals={"spec": "human"})
+    site.apply("a", agent={"runtime": "opencode", "sandbox": "off"}, approvals={"spec": "human"})
     by_hand = 'for name in requirements design tasks; do echo Mine > "$HELIX_SPEC_DIR/$name.md"; done'
-    site.helix("spectask", "open", 1, "--shell", stdin=f"{by_hand}; echo {{}} > opencode.json")
+    site.helix("spectask", "open", 1, "--shell", stdin=by_hand)
     assert (site.card("a")["status"], site.card("a")["technical_design"]) == ("spec_review", "Mine\n")
 
-    terminal = opened("a", until="obeys opencode.json")
-    terminal.type("y\n")
+    terminal = opened("a")
     assert terminal.wait() == 0 and f"started in {site.details('a')['worktree']}" in terminal.text
     assert len(site.history("a", "SpecWritten")) == 1
+
+
+@pytest.mark.outside
+def test_an_acp_agent_opens_in_its_sandbox(site, opened):
+    (site.folder / "bin/opencode").write_text("#!/bin/sh\nexec sh +m\n")
+    (site.folder / "bin/bwrap").symlink_to(shutil.which("bwrap"))
+    (site.folder / "bin/opencode").chmod(0o755)
+    site.apply(quick("a"), agent={"runtime": "opencode"})
+    (site.home.scratch / "run_other").mkdir(parents=True)
+    terminal = opened("a")
+    assert terminal.run("echo mine > mine.txt && board status . Confined") == (0, "")
+    assert "Read-only" in terminal.run(f"touch {site.repo}/stray.txt")[1]
+    assert terminal.run(f"test -e {site.home.scratch}/run_other")[0] == 1
+    typing = f"{sys.executable} -c 'import fcntl, termios; fcntl.ioctl(0, termios.TIOCSTI, b\" \")'"
+    assert "Operation not permitted" in terminal.run(typing)[1]
+    terminal.type("echo sle''eping; sleep 600\n")
+    terminal.expect("sleeping")
+    terminal.type("\x03")
+    terminal.expect("^C")
+    terminal.type("exit 3\n")
+    assert terminal.wait() == 3
+    assert [back["changed"] for back in site.history("a", "CardHandedBack")] == [True]
+
+
+def test_a_parked_card_shows_its_question_and_only_work_in_the_shell_answers_it(site, opened):
+    site.script("a", "implement", "echo x > draft.txt; board status . 'Which?'; board activity . question")
+    site.serve()
+    site.apply(quick("a"))
+    site.until("a", reason="Which?")
+    site.script("a", "implement", "succeed")
+    opened("a", "--shell", until="its agent asked: Which?").leave()
+    assert "Which?" in site.card("a")["queue_reason"]
+    site.helix("spectask", "open", 1, "--shell", stdin="echo this > choice.txt")
+    site.until("a", "done")
+    assert (site.changed_by("a"), site.attempts("a", "implement")) == (
+        ["a.txt", "choice.txt", "draft.txt"],
+        [1, 1],
+    )
+
+
+def test_a_pull_request_is_left_alone_by_a_look_and_updated_by_an_edit(site):
+    with running_github() as server, closing(site):
+        remote = Remote(site, server.repository())
+        remote.apply(quick("a"))
+        site.serve()
+        branch = remote.proposed("a")
+        remote.push("main", {"other.txt": "x"})
+        site.helix("spectask", "open", 1, "--shell", stdin="true")
+        assert (site.card("a")["status"], len(site.history("a", "WorkSubmitted"))) == ("pull_request", 1)
+        site.helix("spectask", "open", 1, "--shell", stdin="echo mine > mine.txt")
+        eventually(lambda: "mine.txt" in remote.files(branch), every=0.2)
+        (pull,) = remote.hosted.pulls()
+        remote.hosted.merge(pull["number"])
+        site.until("a", "done")
+        assert len(site.journal("a")) == 1

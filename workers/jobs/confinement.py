@@ -11,12 +11,19 @@ from orchestrator.home import Home
 from orchestrator.incard.install import bin_folder
 from orchestrator.settings import Settings
 from workers.jobs.caches import DISPOSABLE, STORES, cache_variables, make_caches
-from workers.processes.credentials import forge_login_files, login_files, user_home
+from workers.processes.credentials import forge_login_files, login_files, postgres_login_files, user_home
 from workers.processes.sandbox import CannotConfine, Sandbox, granted
 
 # Each of these starts a process outside the sandbox for whoever asks.
 _LAUNCHERS = ("/run/dbus", "/run/systemd/private", "/run/docker.sock", "/run/containerd", "/run/podman")
 _OFFLINE = {"UV_OFFLINE": "1", "CARGO_NET_OFFLINE": "true"}
+
+
+def database_files(home: Home, settings: Settings) -> list[Path]:
+    """The log's own, or those that open it."""
+    if settings.postgres_url:
+        return postgres_login_files(settings.postgres_url, os.environ)
+    return [Path(f"{settings.database_path or home.database}{end}") for end in ("", "-wal", "-shm")]
 
 
 def first_sandboxed(agents: Iterable[AgentConfig | None]) -> AgentConfig | None:
@@ -81,5 +88,6 @@ class Confinement:
 
     @property
     def _private(self) -> list[Path]:
-        database = self.settings.database_path
-        return [self.home.root, *(Path(f"{database}{end}") for end in ("", "-wal", "-shm") if database)]
+        # What is in the home is hidden with it.
+        beside = database_files(self.home, self.settings)
+        return [self.home.root, *(path for path in beside if not path.is_relative_to(self.home.root))]

@@ -10,6 +10,7 @@ from orchestrator.autopilot.pricing import refuse_unpriced
 from orchestrator.home import Home
 from workers.agents.interface import Launch
 from workers.jobs.attachments import attachments_dir
+from workers.jobs.confinement import database_files
 from workers.jobs.context import Job
 from workers.jobs.desk import spool_dir
 
@@ -25,7 +26,6 @@ def launch_for(job: Job, folders: Sequence[Path], prompt: str, variables: dict[s
     if agent is None:
         raise HelixError(f'the project no longer has agent "{run.agent}"')
     refuse_unpriced(job.config, [agent.name], "this card's agent")
-    database = settings.database_path or home.database
     asked_seconds = job.terms.timeout_seconds if job.terms else None
     return Launch(
         agent=replace(agent, model=run.model or agent.model),
@@ -42,11 +42,9 @@ def launch_for(job: Job, folders: Sequence[Path], prompt: str, variables: dict[s
         attachments_dir=attachments_dir(job),
         spec_dir=home.spec_dir(job.card.id),
         spool_dir=spool_dir(job),
+        scratches=home.scratch,
         run_dir=job.folder,
-        private=(
-            *private_folders(home),
-            *(database.with_name(database.name + end) for end in ("", "-wal", "-shm")),
-        ),
+        private=(*private_folders(home), *database_files(home, settings)),
         environment=job.environment | variables,
         timeout_seconds=asked_seconds or agent.timeout_seconds or settings.agent_timeout,
         silence_seconds=agent.silence_seconds or settings.agent_silence,

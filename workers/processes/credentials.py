@@ -1,9 +1,11 @@
 """Which variables hold credentials, and where the agent CLIs keep theirs."""
 
+import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qsl
 
 FORGE_CREDENTIALS = {
     "AZURE_DEVOPS_EXT_PAT",
@@ -17,6 +19,7 @@ FORGE_CREDENTIALS = {
     "GITLAB_TOKEN",
     "GL_TOKEN",
 }
+POSTGRES_CREDENTIALS = {"PGPASSWORD", "PGPASSFILE", "PGSERVICE", "PGSERVICEFILE", "PGSSLCERT", "PGSSLKEY"}
 CLAUDE_API_KEYS = {"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}
 CODEX_API_KEYS = {"CODEX_API_KEY", "OPENAI_API_KEY"}
 _OTHER_MODEL_CREDENTIALS = {
@@ -63,6 +66,18 @@ def forge_login_files(environment: Mapping[str, str]) -> list[Path]:
         *(settings / name for name in ("glab-cli", "tea", "git/credentials")),
         *(home / name for name in (".git-credentials", ".ssh")),
         *([Path(environment["SSH_AUTH_SOCK"])] if environment.get("SSH_AUTH_SOCK") else ()),
+    ]
+
+
+def postgres_login_files(url: str, environment: Mapping[str, str]) -> list[Path]:
+    """Those that libpq may read for this URL, and that exist."""
+    named = [environment.get(name) for name in ("PGPASSFILE", "PGSERVICEFILE", "PGSSLKEY")]
+    named += (value for key, value in parse_qsl(url.partition("?")[2]) if key in ("passfile", "sslkey"))
+    usual = (user_home(environment) / name for name in (".pgpass", ".pg_service.conf", ".postgresql"))
+    return [
+        path
+        for path in (*usual, *map(Path, filter(None, named)))
+        if os.path.isfile(path) or os.path.isdir(path)
     ]
 
 

@@ -4,32 +4,18 @@ import os
 import sys
 from collections.abc import Mapping
 
-from workers.processes.credentials import FORGE_CREDENTIALS, model_credentials
+from orchestrator.settings import Settings
+from workers.processes.credentials import FORGE_CREDENTIALS, POSTGRES_CREDENTIALS, model_credentials
 
 RUN_MARKER = "HELIX_RUN_ID"
 
 _OUR_SETTINGS = {
+    *(f"HELIX_{name.upper()}" for name in Settings.model_fields),
     "HELIX_AGENT",
-    "HELIX_AGENT_SILENCE",
-    "HELIX_AGENT_TIMEOUT",
     "HELIX_API_KEY",
-    "HELIX_BACKOFF_SLEEP",
-    "HELIX_DATABASE_URL",
     "HELIX_HOME",
-    "HELIX_INSTALL_TIMEOUT",
-    "HELIX_KEEP_TRANSCRIPTS",
-    "HELIX_KEEP_WORKTREES",
-    "HELIX_LANDINGS",
-    "HELIX_LEASE",
-    "HELIX_LISTEN",
-    "HELIX_LOG_FORMAT",
-    "HELIX_LOG_LEVEL",
-    "HELIX_NOTIFY",
-    "HELIX_PORT",
     "HELIX_PROJECT",
-    "HELIX_REDIS_URL",
     "HELIX_URL",
-    "HELIX_WORKERS",
     "PYTHONHOME",
     "PYTHONPATH",
 }
@@ -54,7 +40,10 @@ _WITHHELD = _OUR_SETTINGS | _GIT_LOCATION | FORGE_CREDENTIALS
 
 def child_environment(run_id: str, source: Mapping[str, str] = os.environ) -> dict[str, str]:
     """`source` without our settings, credentials and virtual environment, and with the run's marker."""
-    environment = {name: value for name, value in source.items() if name not in _WITHHELD}
+    # With the log in SQLite, a login to PostgreSQL is the project's own.
+    is_ours = source.get("HELIX_DATABASE_URL", "").startswith("postgres")
+    withheld = _WITHHELD | POSTGRES_CREDENTIALS if is_ours else _WITHHELD
+    environment = {name: value for name, value in source.items() if name not in withheld}
     if sys.prefix != sys.base_prefix:
         _leave_virtual_environment(environment, os.path.realpath(sys.prefix))
     return environment | {RUN_MARKER: run_id}

@@ -24,8 +24,8 @@ def main(channel: str, ports: str, *command: str) -> None:
         "no_proxy": _LOOPBACK,
     }.items():
         os.environ[name] = os.environ[name.upper()] = value
-    # Python ignores these, and the command would inherit that.
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+    # Python ignores the first two, and an attended sandbox the others. The command would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT):
         signal.signal(number, signal.SIG_DFL)
     try:
         os.execvp(command[0], command)

@@ -4,13 +4,14 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 
-import click
 from msgspec.structs import replace
 
 from events.config import Runtime
-from orchestrator.cli.output import plain, tell
+from events.errors import HelixError
+from orchestrator.cli.output import tell
 from orchestrator.domain.card import Card, Step
 from orchestrator.incard.install import board_variables
+from workers.agents.acp.adapter import Acp
 from workers.agents.acp.profiles import interactive
 from workers.agents.adapter import run_variables
 from workers.agents.claude import Claude
@@ -35,7 +36,6 @@ _CLAUDE_UNATTENDED = {
     "--permission-prompts": 1,
 }
 _CODEX_UNATTENDED = {"exec": 0, "--json": 0, "--skip-git-repo-check": 0, "--ignore-rules": 0, "-": 0}
-_FOLDER_SETTINGS = (".gemini", ".qwen", ".goose", ".opencode", "opencode.json", "opencode.jsonc")
 
 
 def first_words(card: Card, *, plans: bool = False) -> list[str]:
@@ -67,12 +67,17 @@ def shell(visit: Visit, bench: Bench) -> Program:
 def agent(visit: Visit, bench: Bench) -> Program | None:
     """None, having said why, if the person gets a shell in its place."""
     job, runtime = visit.job, visit.agent.runtime
-    if runtime not in (Runtime.CLAUDE, Runtime.CODEX):
-        return _unconfined(visit.launch(bench, ""))
     copy_attachments(job)
     for folder in (*private_folders(job.engine.home), visit.spec_dir):
         folder.mkdir(parents=True, exist_ok=True)
     launch = visit.launch(bench, "")
+    if runtime not in (Runtime.CLAUDE, Runtime.CODEX):
+        # The conversation is in the files of the host that held it.
+        resumed = None if job.card.host else resumable_id(visit.agent, launch.conversation)
+        if argv := interactive(visit.agent, resumed):
+            return _acp(launch, argv)
+        tell(f"helix: agent {visit.agent.name} has no interactive mode, so here is a shell")
+        return None
     resumed = saved(launch.agent, launch.environment, launch.conversation)
     words = first_words(job.card, plans=job.card.step is Step.SPEC and bool(bench.branch))
     return (_claude if runtime is Runtime.CLAUDE else _codex)(
@@ -80,25 +85,15 @@ def agent(visit: Visit, bench: Bench) -> Program | None:
     )
 
 
-def _unconfined(launch: Launch) -> Program | None:
-    """These agents ask the person before they act, but run what a folder's settings name unasked."""
-    name, argv = launch.agent.name, interactive(launch.agent, resumable_id(launch.agent, launch.conversation))
-    if argv is None:
-        tell(f"helix: agent {name} has no interactive mode, so here is a shell")
-        return None
-    if found := [each for each in _FOLDER_SETTINGS if os.path.lexists(launch.worktree / each)]:
-        question = f"{name} runs unconfined, and obeys {', '.join(found)}, which agents can write. Go on?"
-        if launch.agent.sandbox and not _agreed(question):
-            tell("helix: here is a shell, to look at them first")
-            return None
-    return argv, {**launch.environment, **run_variables(launch)}
-
-
-def _agreed(question: str) -> bool:
-    try:
-        return click.confirm(plain(question), err=True)
-    except click.Abort:
-        raise KeyboardInterrupt from None
+def _acp(launch: Launch, argv: list[str]) -> Program:
+    if not launch.agent.sandbox:
+        return argv, {**launch.environment, **run_variables(launch)}
+    adapter = Acp(launch.agent, launch.environment, None)
+    if missing := adapter.obstacle():
+        raise HelixError(missing.detail, "or open the card with --shell")
+    invocation = adapter.invocation(launch, argv)
+    invocation.prepare()
+    return invocation.argv, invocation.environment
 
 
 def _claude(launch: Launch, resumed: str | None, words: list[str]) -> Program:

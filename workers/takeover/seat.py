@@ -1,7 +1,6 @@
 """The lease on a card that a person has opened: a lock that the kernel frees when their command dies."""
 
 import os
-import shutil
 import signal
 import time
 from collections.abc import Iterator
@@ -9,7 +8,9 @@ from contextlib import contextmanager
 
 import msgspec
 
+from orchestrator.git.disk import discard
 from orchestrator.home import Home, file_lock
+from orchestrator.operations.takeovers import note_of
 from workers.processes.environment import RUN_MARKER
 from workers.processes.tree import end_marked
 
@@ -27,14 +28,14 @@ class Occupant(msgspec.Struct, frozen=True):
         end_marked(SHELL_MARKER, self.opening_id, session=self.session, both=True, gently=signal.SIGHUP)
 
     def remove_scratch(self, home: Home) -> None:
-        shutil.rmtree(home.scratch / self.opening_id, ignore_errors=True)
+        discard(home.scratch / self.opening_id)
 
 
 class Seat:
     def __init__(self, home: Home, card_id: str) -> None:
-        self._note = home.root / "opened" / f"{card_id}.json"
+        self._note = note_of(home, card_id)
         # Apart from the notes, since a lock's file must stay, and the notes are listed again and again.
-        self._lock = home.root / "opened" / "locks" / card_id
+        self._lock = self._note.parent / "locks" / card_id
 
     @contextmanager
     def held(self, patience_seconds: float = 0) -> Iterator[bool]:

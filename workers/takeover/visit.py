@@ -1,6 +1,5 @@
 """A person's stay in a card's worktree. It is set up as a run's is, and what they leave is committed."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -124,7 +123,7 @@ class Visit(AgentJob):
             )
         except (HelixError, OSError) as error:
             hint = f" ({error.hint})" if isinstance(error, HelixError) and error.hint else ""
-            problem = f"What was done by hand is still in the worktree, and is not committed: {error}{hint}"
+            problem = f"What was done by hand is not committed, and no file was touched: {error}{hint}"
             return Left(problem=problem, abandoned=abandoned)
 
     def spec_was_edited(self) -> bool:
@@ -136,7 +135,7 @@ class Visit(AgentJob):
         if left.spec:
             with suppress(OSError):
                 spec_files.mark_as_read(self.spec_dir)
-        shutil.rmtree(self.job.scratch, ignore_errors=True)
+        self.job.remove_scratch()
 
     def _work(self, works: list[Work]) -> WorkSubmitted | None:
         card = self.job.card

@@ -1,5 +1,8 @@
 import sys
 
+from orchestrator.home import Home
+from orchestrator.settings import Settings
+from workers.jobs.confinement import database_files
 from workers.processes.environment import child_environment, without_model_credentials
 
 
@@ -8,6 +11,21 @@ def test_a_child_gets_the_users_variables_and_none_of_ours():
     ours = ["HELIX_DATABASE_URL", "HELIX_REDIS_URL", "HELIX_API_KEY", "HELIX_URL", "HELIX_HOME", "PYTHONPATH"]
     source = kept | dict.fromkeys([*ours, "GH_TOKEN", "GITEA_TOKEN", "GIT_DIR", "HELIX_RUN_ID"], "x")
     assert child_environment("run_1", source) == kept | {"HELIX_RUN_ID": "run_1"}
+
+
+def test_a_login_to_postgresql_is_withheld_only_when_the_log_is_there(monkeypatch, tmp_path):
+    source = {"PGPASSWORD": "p", "PGPASSFILE": str(tmp_path / "named"), "HOME": str(tmp_path)}
+    url = f"postgresql:///helix?sslkey={tmp_path}/key"
+    assert set(child_environment("r", source)) > set(source)
+    assert set(child_environment("r", source | {"HELIX_DATABASE_URL": url})) == {"HOME", "HELIX_RUN_ID"}
+
+    monkeypatch.setattr("os.environ", source)
+    files = [tmp_path / name for name in (".pgpass", "named", "key")]
+    for file in files:
+        file.touch()
+    home = Home(tmp_path / "home")
+    assert database_files(home, Settings(database_url=url)) == files
+    assert {file.parent for file in database_files(home, Settings())} == {home.root}
 
 
 def test_only_our_own_virtual_environment_is_left(monkeypatch, tmp_path):

@@ -5,9 +5,11 @@ It writes JSON Lines, so that the service supervises it as it does any other age
 
 import asyncio
 import logging
+import signal
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
+from functools import partial
 from os import environ
 from pathlib import Path
 
@@ -27,20 +29,22 @@ async def _run(plan: Plan, argv: list[str], prompt: str) -> int:
         if plan.sandbox:
             prefix, environment = stack.enter_context(sandboxed(plan.sandbox, environ))
             if not plan.sandbox.network:
-                gateway = Gateway(
-                    plan.named, environ, lambda text, bad: emit("notice", text=text, refused=bad)
-                )
+                gateway = Gateway(plan.named, environ, partial(_tell, plan))
                 prefix += gateway.entry
+        pipe = None if plan.attended else subprocess.PIPE
         agent = subprocess.Popen(
             [*prefix, *argv],
             env=environment,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
+            stdin=pipe,
+            stdout=pipe,
             pass_fds=[gateway.descriptor] if gateway else [],
         )
         stack.callback(agent.terminate)
         if gateway:
             stack.callback(asyncio.create_task(gateway.serve()).cancel)
+        if plan.attended:
+            await _exit_of(agent)
+            return _exit_code(agent)
         # The library takes a while to import, and the agent starts meanwhile.
         from workers.agents.acp.client import Turn
 
@@ -51,8 +55,17 @@ async def _run(plan: Plan, argv: list[str], prompt: str) -> int:
         await asyncio.wait([turn, exited], timeout=_FAREWELL_SECONDS)
         if turn.done() and turn.result():
             return 0
-        code = agent.poll()
-        return 1 if code is None else code if code >= 0 else 128 - code
+        return _exit_code(agent)
+
+
+def _tell(plan: Plan, text: str, refused: bool) -> None:
+    if not plan.attended:
+        emit("notice", text=text, refused=refused)
+
+
+def _exit_code(agent: "subprocess.Popen[bytes]") -> int:
+    code = agent.poll()
+    return 1 if code is None else code if code >= 0 else 128 - code
 
 
 async def _exit_of(agent: "subprocess.Popen[bytes]") -> None:
@@ -60,14 +73,23 @@ async def _exit_of(agent: "subprocess.Popen[bytes]") -> None:
         await asyncio.sleep(_POLL_SECONDS)
 
 
-def main(plan: str, *argv: str) -> int:
+def main(path: str, *argv: str) -> int:
     # The library logs a traceback for every update that is newer than it is.
     logging.disable()
-    prompt = sys.stdin.buffer.read().decode(errors="replace")
+    plan, prompt = read_plan(Path(path)), ""
+    if plan.attended:
+        # The keys are the agent's. Bubblewrap inherits this, and would otherwise die of them.
+        for number in (signal.SIGINT, signal.SIGQUIT):
+            signal.signal(number, signal.SIG_IGN)
+    else:
+        prompt = sys.stdin.buffer.read().decode(errors="replace")
     try:
-        return asyncio.run(_run(read_plan(Path(plan)), list(argv), prompt))
+        return asyncio.run(_run(plan, list(argv), prompt))
     except CannotConfine as error:
-        emit("unconfined", text=error.message, remedy=error.hint or "")
+        if plan.attended:
+            print(f"error: {error.message}\nhint: {error.hint}", file=sys.stderr)
+        else:
+            emit("unconfined", text=error.message, remedy=error.hint or "")
     except OSError as error:
         print(error, file=sys.stderr)
     return 1

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -54,7 +54,8 @@ class Acp:
         cause = f"`{program_of(self._agent)}` is missing or not executable"
         return outage(Outage.MISSING_CLI, cause, self._profile.install)
 
-    def invocation(self, launch: Launch) -> Invocation:
+    def invocation(self, launch: Launch, attended: Sequence[str] = ()) -> Invocation:
+        """`attended` is the command of the agent's own interface, to run in place of its protocol."""
         self._stream.on_context = launch.on_context
         agent, worktree = self._agent, launch.worktree.resolve()
         given = (*writable(launch), *read_only(launch))
@@ -70,9 +71,11 @@ class Acp:
             sandbox=enclosure(launch, profile) if agent.sandbox else None,
             named=named_addresses(profile, self._environment),
             folders=folders,
+            attended=bool(attended),
             resume=self._resumed.id if self._resumed else "",
             model=profile.model,
             effort=launch.effort,
+            linger_seconds=profile.linger_seconds,
             appendix="\n\n" + render("_acp", None, result=result_file(launch), shape=shape, recipes=recipes),
         )
         environment = self._environment | run_variables(launch) | profile.variables
@@ -87,7 +90,7 @@ class Acp:
         client = [sys.executable, "-I", "-m", "workers.agents.acp", str(path)]
         # A sandbox can open only a folder that is there.
         own = (*profile.settings, *profile.state) if agent.sandbox else ()
-        return Invocation([*client, *profile.argv], environment, own, files)
+        return Invocation([*client, *(attended or profile.argv)], environment, own, files)
 
     def read(self, chunk: bytes) -> str:
         return "".join(map(self._stream.take, self._records.feed(chunk)))

@@ -81,6 +81,7 @@ class Turn:
             self._step = "prompt"
             text = schema.TextContentBlock(type="text", text=self._prompt + self._plan.appendix)
             await agent.prompt(session_id=session, prompt=[text])
+            await asyncio.sleep(self._plan.linger_seconds)
 
     async def _open(self, agent: acp.Agent, can: schema.AgentCapabilities) -> tuple[str, _Options]:
         more = can.session_capabilities or schema.SessionCapabilities()

@@ -24,12 +24,13 @@ def enclosure(launch: Launch, profile: Profile) -> Sandbox:
     logins = [path.parent.resolve() / path.name for path in profile.logins if path.is_file()]
     pointers = [folder.resolve() / ".git" for folder in launch.checkouts]
     secrets = [*unreadable(launch), *(path.resolve() for path in forge_login_files(launch.environment))]
+    secrets += [launch.scratches.resolve()] if launch.scratches else []
     own = {*settings, *state}
     return Sandbox(
         writable=(*writable(launch), *state, *logins),
         read_only=(
             *(path for path in read_only(launch) if path.exists()),
-            *(path for path in pointers if path.is_file() and not path.is_symlink()),
+            *(path for path in pointers if path.exists() and not path.is_symlink()),
         ),
         shadowed=tuple(settings),
         hidden=tuple(path for path in secrets if own.isdisjoint(path.parents)),

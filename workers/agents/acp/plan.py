@@ -15,9 +15,12 @@ class Plan(Struct, frozen=True, kw_only=True):
     """The local and private addresses that the sandbox may reach."""
     folders: tuple[str, ...] = ()
     """Those that the agent works in, beside the worktree."""
+    attended: bool = False
+    """The agent has a person's terminal, and speaks no protocol."""
     resume: str = ""
     model: str = ""
     effort: str = ""
+    linger_seconds: float = 0
     appendix: str = ""
     """Follows the prompt. With no prompt, the client stops once it has a session."""
 

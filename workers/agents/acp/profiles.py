@@ -22,6 +22,8 @@ class Profile(Struct, frozen=True, kw_only=True):
     """The text of a file to make for the run, by the variable that is to name it."""
     model: str = ""
     """What to choose through the protocol, where neither an argument nor a variable does it."""
+    linger_seconds: float = 0
+    """How long it needs after its turn to save the conversation, where it does not wait for that to exit."""
     settings: tuple[Path, ...] = ()
     """Folders whose changes are thrown away, since what they name runs in the user's own sessions."""
     state: tuple[Path, ...] = ()
@@ -66,6 +68,7 @@ def profile_of(agent: AgentConfig, environment: Mapping[str, str], folders: Sequ
                 login="Run `qwen` to log in, or export your provider's key, URL and model for the service.",
                 variables={"QWEN_SANDBOX": "false"} if agent.sandbox else {},
                 files=_qwen_defaults(environment),
+                linger_seconds=1,
                 settings=(home,),
                 state=tuple(runtime / name for name in ("projects", "tmp", "todos", "debug")),
                 logins=(home / "oauth_creds.json",),
