@@ -8,12 +8,10 @@ from events import cards
 from events.in_card import QuestionAsked
 from events.pulls import UPKEEP
 from events.values import Outcome, Stage
-from orchestrator.domain.naming import folder_name
 from orchestrator.domain.runs import Ending
 from orchestrator.domain.waits import first_line
 from orchestrator.git.places import Place, parts_of
 from orchestrator.git.process import GitError
-from orchestrator.git.specs import store_spec
 from orchestrator.git.worktree import Work
 from workers.agents.interface import Report
 from workers.jobs import hooks, spec_files
@@ -64,12 +62,9 @@ class AgentRun(AgentJob):
             return self._without_evidence(missing.message, report)
         if not card.work:
             self.set_aside(job.places[0])
-        try:
-            store_spec(job.repository, folder_name(card, "_"), spec, f"Spec: {card.name}")
-        except GitError as error:
-            self.note(
-                cards.NoticePosted(f"The spec is on the card, but not on branch helix-specs: {error.message}")
-            )
+        # The service stores that of a run on another host, as it takes the result.
+        if not job.run.host and (notices := spec_files.store(job.places[0], card, spec)):
+            self.note(*notices)
         return job.ending(Outcome.SUCCEEDED, report.detail, cards.SpecWritten(spec))
 
     def _work(self, report: Report) -> Ending:

@@ -10,10 +10,16 @@ from pathlib import Path
 
 from msgspec.structs import astuple
 
+from events.cards import NoticePosted
 from events.errors import HelixError
 from events.values import Spec
 from orchestrator.domain.bounds import SPEC_FILE_BYTES
+from orchestrator.domain.card import Card
+from orchestrator.domain.naming import folder_name
 from orchestrator.git.disk import discard
+from orchestrator.git.places import Place
+from orchestrator.git.process import GitError
+from orchestrator.git.specs import store_spec
 
 NAMES = ("requirements.md", "design.md", "tasks.md")
 
@@ -44,6 +50,15 @@ def read(folder: Path) -> Spec:
     if not any((folder / name).lstat().st_mtime for name in NAMES):
         raise NoSpec("The agent ended without revising the spec")
     return Spec(*texts.values())
+
+
+def store(place: Place, card: Card, spec: Spec) -> list[NoticePosted]:
+    """On the specs' branch. Gives a notice if it cannot."""
+    try:
+        store_spec(place.repository, folder_name(card, "_"), spec, f"Spec: {card.name}")
+    except GitError as error:
+        return [NoticePosted(f"The spec is on the card, but not on branch helix-specs: {error.message}")]
+    return []
 
 
 def _text(path: Path) -> str:
