@@ -28,6 +28,7 @@ from orchestrator.git.shelf import Unlanded
 from orchestrator.git.wire import RemoteError
 from orchestrator.home import Home
 from orchestrator.operations.engine import Engine, Transaction
+from orchestrator.operations.takeovers import note_of
 from orchestrator.projections import queries
 from orchestrator.projections.tables import Chore
 from orchestrator.settings import Settings
@@ -145,6 +146,11 @@ class _Import:
         self._forget_stale_worktrees(project, list(reached.values()))
         for index in reached:
             self._restore_in(project, index, worktrees)
+        for card in work.each_card(self.board.db, project.id):
+            if card.opened:
+                (note := note_of(self.home, card.id)).parent.mkdir(exist_ok=True)
+                note.touch()
+                self.result.notices.append(f"card {card.label} was open: the service will hand it back")
 
     def _restore_in(self, project: Project, index: int, worktrees: Mapping[str, Unlanded]) -> None:
         lacking, notices = [], self.result.notices
