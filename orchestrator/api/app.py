@@ -50,7 +50,7 @@ def _app(engine: Engine, *, keyed: bool) -> FastAPI:
     app = FastAPI(
         title="Helix orchestrator",
         version=version("helix-orchestrator"),
-        description="Every route but `/healthz` needs a bearer key on the TCP port. Errors are plain text.",
+        description="On the TCP port, all but the health checks need a bearer key. Errors are plain text.",
         docs_url=None,
         redoc_url=None,
     )
