@@ -15,6 +15,8 @@ from orchestrator.git.repository import SUBMODULE_MODE, Repository
 
 MAX_NESTING = 32
 MAX_SKIPPED_FOLDERS = 200
+BYTECODE = "__pycache__/"
+"""Running the tests writes it, whether or not git ignores it, and any two cards would conflict there."""
 
 _WHOLE_INDEX = ("core.sparseCheckout", "core.splitIndex", "core.untrackedCache", "core.ignoreStat")
 
@@ -123,6 +125,7 @@ class Index:
         # Only saves walking through the likes of node_modules: `owns` below is what decides.
         folders = [path for path in traces.made if path.endswith("/")][:MAX_SKIPPED_FOLDERS]
         skipped = ["--exclude=/" + re.sub(r"([\\*?\[])", r"\\\1", folder) for folder in folders]
+        skipped.append(f"--exclude={BYTECODE}")
         fields = self._git(
             "ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard", *skipped
         ).fields

@@ -109,3 +109,11 @@ def test_a_project_without_set_up_costs_no_process(desk, processes):
     desk.worktree().mark_set_up(ran=False)
     assert processes.count == 0
     assert not tree.open("main", "feature/card").fresh
+
+
+def test_bytecode_is_no_work_even_where_git_does_not_ignore_it(desk):
+    tree = desk.card()
+    write(tree.path, {"src/app.py": "new", "src/__pycache__/app.cpython-311.pyc": "x"})
+    work = tree.commit("Work", "main")
+    assert desk.touched(work) == {"src/app.py"}
+    assert tree.remove(KEPT, work.commit) is None
