@@ -14,9 +14,10 @@ from orchestrator.domain.drafts import Draft
 from orchestrator.domain.filing import add_card
 from orchestrator.domain.project import Project
 from orchestrator.domain.status import COLUMNS
+from orchestrator.git import remotes
 from orchestrator.git.landing import undoing
 from orchestrator.git.places import parts_of, places_of
-from orchestrator.git.repository import checked_ref_name, open_repository
+from orchestrator.git.repository import branch_ref, checked_ref_name
 from orchestrator.operations import access, uploads
 from orchestrator.operations.engine import NO_SERVICE
 from orchestrator.operations.naming import find_agent, find_card, find_dependencies, find_project, nearest
@@ -70,7 +71,11 @@ def _check_branches(project: Project, branching: Branching) -> None:
     for branch in filter(None, (branching.base, branching.start)):
         if not project.config.repositories:
             raise HelixError(f"the project has no repository, and so no branch {branch}")
-        open_repository(project.config.repositories[0].url).tip(branch)
+        place = places_of(project.config)[0]
+        # A clone has only the branches that have been asked for.
+        if place.remote and place.repository.resolve(branch_ref(branch)) == [None]:
+            remotes.mirror(place, branch)
+        place.repository.tip(branch)
 
 
 @shared

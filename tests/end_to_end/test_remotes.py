@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from events.errors import HelixError
 from tests.harness import eventually, gate, quick, result
 from tests.remote import Remote
 
@@ -23,6 +24,19 @@ def test_a_url_is_cloned_at_apply_but_not_on_a_dry_run_nor_beside_a_path(site, r
     remote.apply()
     (where,) = site.call("repositories.of_project", project="test")
     assert (where["clone_url"], where["default_branch"]) == (remote.url, "main")
+
+
+def test_a_card_may_name_a_base_that_only_the_remote_has(site, remote):
+    remote.apply(landing="push")
+    remote.git("push", "origin", f"{remote.tip('main')}:refs/heads/release")
+
+    def create(base):
+        draft = {"title": "a", "branching": {"base": base}}
+        return site.call("cards.create", project="test", draft=draft)
+
+    assert create("release")["base_branch"] == "release"
+    with pytest.raises(HelixError, match="no branch named nope"):
+        create("nope")
 
 
 def test_a_card_over_two_plain_remotes_is_done_when_both_branches_are_merged(site, remote):
