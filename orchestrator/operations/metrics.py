@@ -138,7 +138,8 @@ def simulate(
     command += ["simulate", "--json", f"--project={project_id}"]
     command += [f"--wip={lane}={limit}" for lane, limit in (limits or {}).items()]
     command += [f"--workers={workers}"] if workers else []
-    environment = os.environ | {"HELIX_HOME": str(call.engine.home.root)}
+    # The service may have been started from a shell that has HELIX_URL set for its client.
+    environment = os.environ | {"HELIX_HOME": str(call.engine.home.root), "HELIX_URL": ""}
     if not _SIMULATING.acquire(timeout=10):
         raise HelixError("another simulation is still running", "try again when it has ended")
     try:

@@ -126,7 +126,7 @@ def test_metrics(site):
     graph = site.json("metrics", "--graph", "--json")
     assert [(card["name"], card["depth"]) for card in graph["cards"]] == [("a", 0), ("b", 0), ("c", 1)]
     assert "  needs #2 b" in site.helix("metrics", "--graph")
-    site.serve()
+    site.serve(HELIX_URL="http://127.0.0.1:1")
     site.drained()
 
     flow = site.json("metrics", "--json")
