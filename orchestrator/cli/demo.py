@@ -19,6 +19,17 @@ from orchestrator.cli.programs import program
 from orchestrator.home import Home
 
 POLL_SECONDS = 0.15
+_THE_USERS_OWN = (
+    "HELIX_DATABASE_URL",
+    "HELIX_LISTEN",
+    "HELIX_NOTIFY",
+    "HELIX_ORG",
+    "HELIX_PUBLIC_URL",
+    "HELIX_REDIS_URL",
+    "HELIX_URL",
+    "HELIX_WORKERS",
+)
+"""The demo must not touch their log, queue or chat, nor be set up as their service is."""
 
 
 @click.command()
@@ -37,8 +48,7 @@ def demo(agent: str | None, keep: Path | None, web: bool) -> None:
     from orchestrator.demo import scenario
 
     runtime = {"codex": Runtime.CODEX, "claude": Runtime.CLAUDE, None: Runtime.COMMAND}[agent]
-    # The demo must never touch the user's own log or queue.
-    for name in ("HELIX_DATABASE_URL", "HELIX_REDIS_URL", "HELIX_URL", "HELIX_ORG", "HELIX_PUBLIC_URL"):
+    for name in _THE_USERS_OWN:
         os.environ.pop(name, None)
     with nullcontext(keep) if keep else tempfile.TemporaryDirectory(prefix="helix-demo-") as place:
         folder = Path(place).resolve()

@@ -111,7 +111,7 @@ def test_control_characters_in_a_title_never_reach_a_terminal(site):
 
 
 def test_the_demo_merges_every_card_and_leaves_the_users_home_alone(site):
-    done = site.run("demo", TMPDIR=str(site.scripts))
+    done = site.run("demo", TMPDIR=str(site.scripts), HELIX_NOTIFY="theirs", HELIX_WORKERS="0")
     assert done.returncode == 0, done.stderr
     assert "The agent is a script" in done.stderr
     assert "All 8 cards merged" in done.stdout
