@@ -137,6 +137,8 @@ def test_a_red_base_costs_no_attempt_and_a_card_that_mends_it_lands(site):
     why = site.json("why", 1, "--json")
     assert "Mend the base" in why["advice"] and why["next_step"] == f"helix spectask start {why['id']}"
     site.apply(quick("a"), quick("mend"), verify="test -e mend.txt", limits={"landing": 1})
+    # New settings give the landing another try.
+    eventually(lambda: len(site.history("a", "LandingBlocked")) == 2)
     why = site.json("why", 2, "--json")
     assert "red base" in why["advice"]
     site.helix(*why["next_step"].split()[1:])
