@@ -9,13 +9,13 @@ import structlog
 from events.edits import WorktreeShelved
 from orchestrator.domain.card import Card
 from orchestrator.domain.retention import may_be_shelved, may_lose_transcripts
+from orchestrator.domain.times import DAY_MS
 from orchestrator.git import disk
 from orchestrator.operations import runs
 from orchestrator.operations.engine import Engine
 from orchestrator.operations.pruned import note_pruned
 
 EVERY_SECONDS = 3600
-DAY_MS = 86_400_000
 
 logger = structlog.get_logger()
 

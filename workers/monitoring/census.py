@@ -9,15 +9,15 @@ from collections.abc import Hashable
 import sqlalchemy as sa
 
 from events.log import STREAMED
-from events.values import Status
 from orchestrator.domain.card import Card
 from orchestrator.domain.queues import queue_of
+from orchestrator.domain.status import UNFINISHED
 from orchestrator.domain.waits import Cause, Wait, wait_of
 from orchestrator.operations.views import wait_now
 from orchestrator.projections.board import SqlBoard
 from orchestrator.projections.tables import CARDS, decode_card
 
-_UNFINISHED = sa.select(CARDS.c.state).where(CARDS.c.status.in_(sorted(set(Status) - {Status.DONE})))
+_STATES = sa.select(CARDS.c.state).where(CARDS.c.status.in_(UNFINISHED))
 
 Group = tuple[Hashable, set[str]]
 """What its cards have in common, and their ids."""
@@ -27,7 +27,7 @@ class Census:
     def __init__(self, board: SqlBoard) -> None:
         self._groups: dict[Hashable, Group] = {}
         self._group_of: dict[str, Group] = {}
-        with board.db.scalars(_UNFINISHED, execution_options=STREAMED) as states:
+        with board.db.scalars(_STATES, execution_options=STREAMED) as states:
             for state in states:
                 self.note(board, decode_card(state))
 
