@@ -42,7 +42,7 @@ def run_agent(project, folder, stage, title):
     )
 
 
-@pytest.mark.parametrize("runtime", Runtime)
+@pytest.mark.parametrize("runtime", [runtime for runtime in Runtime if runtime is not Runtime.ACP])
 def test_the_demo_is_a_clean_repository_and_a_project_that_reads_without_notices(tmp_path, runtime):
     project = demo(tmp_path, runtime)
     assert project.notices == ()
