@@ -114,8 +114,8 @@ def _file(
     key: str = "",
 ) -> Card:
     draft = Draft(
-        title.replace("\0", "")[: bounds.TITLE_CHARACTERS],
-        description.replace("\0", "")[: bounds.TEXT_CHARACTERS],
+        bounds.cut(title, bounds.TITLE_CHARACTERS),
+        bounds.cut(description),
         key,
         Priority.HIGH,
         UPKEEP,

@@ -15,7 +15,7 @@ from orchestrator.domain.pulls import Sighting
 from orchestrator.domain.runs import REPAIRS
 from orchestrator.domain.upkeep import Lag
 from orchestrator.git import integration, remotes, wire
-from orchestrator.git.places import Place
+from orchestrator.git.places import Place, tips_of
 from orchestrator.operations.engine import Engine, Transaction
 from workers.jobs.context import Job
 from workers.jobs.verify import failed_before, verify
@@ -75,7 +75,7 @@ class Tending:
             return
         mending = any(each.merge_card in self._at_work for each in self.before.values())
         bases = (self._project.id, self._project.updated_at, *(gap.base for gap in gaps))
-        tips = tuple(place.repository.tip(place.base) for place in self.places)
+        tips = tips_of(self.places)
         same = last and last.bases == bases and (mending or last.tips == tips)
         if last and same and self._engine.clock() < last.at + SETBACK_MS:
             self._lag, setbacks[self.places[0]] = last.lag, last
