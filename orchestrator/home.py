@@ -21,6 +21,8 @@ class Home:
         self.database = root / "helix.db"
         self.socket = root / SOCKET
         self.runs = root / "runs"
+        self.worktrees = root / "worktrees"
+        self.specs = root / "specs"
         self.uploads = root / "uploads"
         self.attachments = root / "attachments"
         self.scratch = root / "scratch"
@@ -42,7 +44,7 @@ class Home:
             ) from error
 
     def worktree(self, card_id: str) -> Path:
-        return self.root / "worktrees" / card_id
+        return self.worktrees / card_id
 
     def verify_tree(self, card_id: str) -> Path:
         return self.root / "verify" / card_id
@@ -62,7 +64,7 @@ class Home:
         return self.root / "clones" / digest / f"{name.removesuffix('.git')[:100] or 'repository'}.git"
 
     def spec_dir(self, card_id: str) -> Path:
-        return self.root / "specs" / card_id
+        return self.specs / card_id
 
     def run_dir(self, card_id: str, run_id: str) -> Path:
         return self.runs / card_id / run_id
