@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Request, Response
@@ -43,19 +44,20 @@ def identify_session(engine: Engine, session: Session) -> Identity | None:
 
 @router.api_route("/", methods=["GET", "HEAD"])
 async def _page() -> Response:
-    return Response(assets.page(), media_type="text/html", headers={"Cache-Control": "no-cache"})
+    return Response(
+        assets.content("index.html"), media_type="text/html", headers={"Cache-Control": "no-cache"}
+    )
 
 
 @router.get("/static/{name:path}")
 async def _file(name: str, request: Request) -> Response:
-    path = assets.files().get(name)
-    if path is None:
+    content = assets.content(name)
+    if content is None:
         raise NotFound("there is no such file")
-    content = path.read_bytes()
     headers = {"Cache-Control": "no-cache", "ETag": f'"{hashlib.sha256(content).hexdigest()[:32]}"'}
     if request.headers.get("if-none-match") == headers["ETag"]:
         return Response(status_code=304, headers=headers)
-    return Response(content, headers=headers, media_type=assets.MEDIA_TYPES[path.suffix])
+    return Response(content, headers=headers, media_type=assets.MEDIA_TYPES[PurePath(name).suffix])
 
 
 @router.post(f"{WEB}/links")

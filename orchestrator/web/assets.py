@@ -3,33 +3,34 @@
 from functools import cache
 from pathlib import Path
 
+from orchestrator.web.joining import joined
+
 STATIC = Path(__file__).with_name("static")
 MEDIA_TYPES = {
     ".css": "text/css",
+    ".html": "text/html",
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
     ".txt": "text/plain",
     ".woff2": "font/woff2",
 }
-_LOADED_ON_DEMAND = "js/flow/"
+
+
+def content(name: str) -> bytes | None:
+    """By its path under `/static/`, which is looked up, and never joined to a folder."""
+    if name == "board.js":
+        return joined(*_texts("js/").items()).encode()
+    if name == "board.css":
+        return "\n".join(_texts("styles/").values()).encode()
+    path = _files().get(name)
+    return path.read_bytes() if path else None
+
+
+def _texts(folder: str) -> dict[str, str]:
+    return {name: path.read_text("utf-8") for name, path in _files().items() if name.startswith(folder)}
 
 
 @cache
-def files() -> dict[str, Path]:
-    """By their path under `/static/`. A request is looked up here, and never joined to a folder."""
+def _files() -> dict[str, Path]:
     found = sorted(path for path in STATIC.rglob("*") if path.suffix in MEDIA_TYPES)
     return {path.relative_to(STATIC).as_posix(): path for path in found}
-
-
-@cache
-def page() -> str:
-    """It names every module, or the browser would find them one level of imports at a time."""
-    links = [f'<link rel="stylesheet" href="/static/{name}">' for name in files() if name.endswith(".css")]
-    links += [
-        f'<link rel="modulepreload" href="/static/{name}">'
-        for name in files()
-        if name.startswith(("js/", "vendor/"))
-        and name.endswith(".js")
-        and not name.startswith(_LOADED_ON_DEMAND)
-    ]
-    return (STATIC / "index.html").read_text("utf-8").replace("<!-- links -->", "\n".join(links))

@@ -11,7 +11,6 @@ import httpx
 import pytest
 
 from orchestrator.api.paths import OPERATIONS, PREFIX, WEB
-from orchestrator.web import assets
 from tests.harness import HELIX, Site, eventually
 from tests.rest import Rest, url_of
 
@@ -124,12 +123,14 @@ def test_the_files_are_whole_and_come_with_a_strict_policy(tab):
     assert tab.get("/static/%2e%2e/sessions.py").status_code == 404
     tag = tab.get("/static/js/main.js").headers["ETag"]
     assert tab.get("/static/js/main.js", headers={"If-None-Match": tag}).status_code == 304
-    scripts = {name: path.read_text() for name, path in assets.files().items() if name.endswith(".js")}
-    for name, code in scripts.items():
-        for imported in re.findall(r'(?:\bfrom ?|\bimport\()"([^" ]+)"', code):
-            assert urljoin(name, imported) in scripts, (name, imported)
-        for icon in re.findall(r'(?:\bicon|Icon} name)="([\w-]+)"', code):
-            assert f'"{icon}":' in scripts["vendor/icons.js"], (name, icon)
+    named = re.findall(r'(?:href|src)="([^"]+)"', tab.get("/").text)
+    assert len(named) <= 10, "each request costs a browser more than the code in it"
+    assert {tab.get(address).status_code for address in named} == {200}
+    code, icons = tab.get("/static/board.js").text, tab.get("/static/vendor/icons.js").text
+    for imported in re.findall(r'(?:\bfrom |\bimport\()"([^" ]+)"', code):
+        assert urljoin("/static/", imported) in named
+    for icon in re.findall(r'(?:\bicon|Icon} name)="([\w-]+)"', code):
+        assert f'"{icon}":' in icons
 
 
 def test_a_verdict_on_a_revision_that_has_gone_is_refused(live, tab):

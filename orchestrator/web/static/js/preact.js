@@ -1,7 +1,7 @@
 // The one place that names the vendored libraries.
-import { h } from "../vendor/preact.js";
+import { useEffect, useErrorBoundary, useLayoutEffect, useMemo, useRef, useState } from "../vendor/hooks.js";
 import htm from "../vendor/htm.js";
+import { Component, h, render } from "../vendor/preact.js";
 
-export { Component, h, render } from "../vendor/preact.js";
-export { useEffect, useErrorBoundary, useLayoutEffect, useMemo, useRef, useState } from "../vendor/hooks.js";
+export { Component, h, render, useEffect, useErrorBoundary, useLayoutEffect, useMemo, useRef, useState };
 export const html = htm.bind(h);

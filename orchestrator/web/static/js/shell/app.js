@@ -1,13 +1,14 @@
 import { proof } from "../api.js";
 import { BoardPage } from "../board/page.js";
 import { CardPage } from "../card/page.js";
+import { FlowPage } from "../flow/page.js";
 import { setServiceTime } from "../format.js";
 import { HistoryPage } from "../history/page.js";
 import { useQuery } from "../live.js";
 import { Confirmation } from "../parts/dialog.js";
 import { Empty, Failure, Pending } from "../parts/states.js";
 import { Toasts } from "../parts/toasts.js";
-import { html, useEffect, useErrorBoundary, useLayoutEffect, useRef, useState } from "../preact.js";
+import { html, useErrorBoundary, useLayoutEffect, useRef } from "../preact.js";
 import { link, replace, route } from "../router.js";
 import { follow } from "../stream.js";
 import { SignedOut, SigningIn } from "./sign-in.js";
@@ -15,7 +16,7 @@ import { TopBar } from "./top-bar.js";
 import { Welcome } from "./welcome.js";
 
 const LAST_PROJECT = "helix.project";
-const PAGES = { board: BoardPage, cards: CardPage, history: HistoryPage, flow: LazyFlow };
+const PAGES = { board: BoardPage, cards: CardPage, history: HistoryPage, flow: FlowPage };
 
 export function App() {
   const [where, session] = [route.use(), proof.use()];
@@ -78,10 +79,4 @@ function Lost() {
     <p>The link is wrong, or its project is not yours to see.</p>
     <a class="button" href="#/">Go to the board</a>
   <//>`;
-}
-
-function LazyFlow(properties) {
-  const [{ FlowPage, error }, setModule] = useState({});
-  useEffect(() => void import("../flow/page.js").then(setModule, (error) => setModule({ error })), []);
-  return FlowPage ? html`<${FlowPage} ...${properties} />` : html`<div class="page"><${Pending} error=${error} /></div>`;
 }
