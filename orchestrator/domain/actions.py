@@ -149,8 +149,8 @@ def _restore(card_id: str) -> Action:
 
 
 def _approve(card: Card, label: str) -> Action:
-    arguments = {"card": card.id, "implementation": card.step is Step.WORK_GATE}
-    return Action("approve", label, (("cards.judge", arguments),))
+    arguments = {"card": card.id, "revision": revision_of(card), "approved": True}
+    return Action("approve", label, (("card_page.review", arguments),))
 
 
 def _reset(card: Card) -> Action:

@@ -3,6 +3,7 @@ import { count, words } from "../format.js";
 import { useKeys } from "../keys.js";
 import { Limit } from "../parts/badges.js";
 import { html, useLayoutEffect, useRef, useState } from "../preact.js";
+import { shared } from "../state.js";
 import { MoveDialog, useDragging } from "./moving.js";
 import { Tile } from "./tile.js";
 
@@ -15,6 +16,9 @@ const NOTHING_HERE = {
   pull_request: "Approved work for a remote waits here to be merged",
   done: "Cards that have landed end here",
 };
+
+/** The card whose page was open last. Its tile gets the focus back. */
+export const leftCard = shared(null);
 
 /** How many cards of each column the person has asked to see. */
 export function useLimits() {
@@ -86,6 +90,10 @@ function useFocusOnTiles(root) {
   useLayoutEffect(() => {
     if (focused && document.activeElement === document.body) root.current.querySelector(`[data-card=${focused}]`)?.focus();
   });
+  useLayoutEffect(() => {
+    if (document.activeElement.matches("main")) root.current.querySelector(`[data-card=${leftCard.get()}]`)?.focus();
+    leftCard.set(null);
+  }, []);
   const step = (across, down) => (event) => {
     if (event.target.matches("input")) return false;
     const grid = [...root.current.children].map((column) => [...column.querySelectorAll("[data-card]")]).filter((tiles) => tiles.length);

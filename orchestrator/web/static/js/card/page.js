@@ -1,3 +1,4 @@
+import { leftCard } from "../board/columns.js";
 import { Editor } from "../board/editor.js";
 import { lastBoard } from "../board/page.js";
 import { useKeys } from "../keys.js";
@@ -54,6 +55,7 @@ function Card({ project, card, tab }) {
   useLayoutEffect(() => {
     if (current !== tab || card.project_id !== project.id) replace(address(current));
   }, [tab]);
+  useLayoutEffect(() => () => leftCard.set(card.id), []);
   const open = (name) => (event) => {
     event.preventDefault();
     replace(address(name));
@@ -61,9 +63,12 @@ function Card({ project, card, tab }) {
   useKeys({ e: () => setEditing(true), ...Object.fromEntries(Object.keys(TABS).map((name, index) => [index + 1, open(name)])) });
   const beginReview = () => {
     replace(address(firstTab(card)));
-    document.querySelector(".review textarea")?.focus();
+    review.acknowledge();
+    document.querySelector(".verdict textarea")?.focus();
   };
   const View = TABS[current][1];
+  // Read afresh for each revision, so that it is never older than the one that a verdict would name.
+  const judged = card.gate && current === firstTab(card) ? card.revision : null;
   const others = card.actions.filter((action) => JSON.stringify(action.calls) !== JSON.stringify(card.why.action?.calls));
   return html`
     <div class="card-head">
@@ -82,10 +87,10 @@ function Card({ project, card, tab }) {
             ([name, [label]]) => html`<a href=${address(name)} onClick=${open(name)} aria-current=${name === current ? "page" : null}>${label}</a>`,
           )}
         </nav>
-        <${View} card=${card} review=${review} />
+        <${View} key=${judged} card=${card} review=${review} />
       </div>
       <aside class="card-side">
-        ${card.gate && html`<${Review} card=${card} review=${review} />`}
+        ${card.gate && html`<${Review} card=${card} review=${review} onRead=${beginReview} />`}
         <${Details} card=${card} />
       </aside>
     </div>

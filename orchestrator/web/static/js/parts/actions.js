@@ -50,7 +50,7 @@ export function useBusy() {
 
 export function ActionButton({ action, subject, primary }) {
   const [busy, during] = useBusy();
-  return html`<button class="button ${primary ? "primary" : ""}" aria-busy=${busy} onClick=${() => during(() => perform(action, subject))}>
+  return html`<button class="button action ${primary ? "primary" : ""}" aria-busy=${busy} onClick=${() => during(() => perform(action, subject))}>
     ${ICONS[action.name] && html`<${Icon} name=${ICONS[action.name]} />`}${action.label}
   </button>`;
 }
