@@ -2,11 +2,10 @@
 
 import signal
 import subprocess
-from contextlib import contextmanager, suppress
-
-import psutil
+from contextlib import contextmanager
 
 from tests.harness import HELIX, Site, eventually
+from workers.processes.tree import end_marked
 
 
 class Host:
@@ -52,9 +51,8 @@ class Host:
     def lose_power(self):
         """Its guardian and its agents die with it."""
         self.process.send_signal(signal.SIGSTOP)
-        for child in psutil.Process(self.process.pid).children(recursive=True):
-            with suppress(psutil.NoSuchProcess):
-                child.kill()
+        # It looks until none is left, since an agent may be starting a process at this very moment.
+        end_marked("HOME", self.environment["HOME"], grace=0)
         self.stop(signal.SIGKILL)
 
     def _readies(self):

@@ -44,7 +44,7 @@ def branches(repository: Repository) -> dict[str, str]:
 
 def refs_under(repository: Repository, *prefixes: str) -> dict[str, str]:
     listing = repository.git("for-each-ref", "--format=%(refname) %(objectname)", *prefixes).text
-    return dict(line.partition(" ")[::2] for line in listing.splitlines())
+    return dict(line.partition(" ")[::2] for line in listing.split("\n") if line)
 
 
 def free_branch(wish: str, taken: Collection[str]) -> str:

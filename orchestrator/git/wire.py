@@ -64,7 +64,7 @@ def branches(place: Place, *names: str) -> dict[str, str]:
     listing = _reach(
         place, place.repository.git, "ls-remote", "--heads", "--", place.remote, *map(branch_ref, names)
     )
-    pairs = (line.split("\t") for line in listing.text.splitlines())
+    pairs = (line.split("\t") for line in listing.text.split("\n") if line)
     return {ref.removeprefix("refs/heads/"): commit for commit, ref in pairs}
 
 

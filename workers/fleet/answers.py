@@ -5,23 +5,22 @@ from pathlib import Path
 
 from events import cards
 from events.errors import HelixError
-from orchestrator.domain.card import STAGES, Card
-from orchestrator.domain.naming import folder_name
+from orchestrator.domain.card import Card
 from orchestrator.git import disk, packs, refs, remotes
 from orchestrator.git.places import Place, changes_of, places_of
-from orchestrator.git.process import GitError
 from orchestrator.git.repository import branch_ref
 from orchestrator.git.shelf import put_away, shelf_of
-from orchestrator.git.specs import store_spec
 from orchestrator.operations import pulses, runs
 from orchestrator.operations.engine import Engine
 from orchestrator.projections import queries
 from workers.fleet import messages
 from workers.fleet.messages import Piece
 from workers.fleet.run_files import checked, write_piece
+from workers.jobs import spec_files
 from workers.jobs.allowance import POSTED
 from workers.jobs.clearing import clear_worktree
 from workers.jobs.context import Stopped
+from workers.jobs.station import works_in_worktree
 from workers.jobs.turns import one_at_a_time
 
 INFO_FILES = ("exclude", "attributes")
@@ -75,7 +74,7 @@ def _fetch(engine: Engine, request: messages.Fetch, pack: Path) -> messages.Fetc
             # With no commit in common, each side would send the other the whole history.
             remotes.refresh(place)
         repository, tree = place.repository, place.worktree(engine.home.worktree(card.id))
-        if card.step in STAGES and tree.site.load():
+        if works_in_worktree(card) and tree.site.load():
             put_away(tree)
             with suppress(OSError):
                 engine.home.worktree(card.id).rmdir()
@@ -131,11 +130,7 @@ def _append(engine: Engine, request: messages.Append) -> list[Piece]:
 def _finish(engine: Engine, request: messages.Finish) -> None:
     ending = request.ending
     card, places = _of_run(engine, request.card_id, ending.ended.run_id)
-    if isinstance(ending.result, cards.SpecWritten) and places:
-        try:
-            repository = next(iter(places.values())).repository
-            store_spec(repository, folder_name(card, "_"), ending.result.spec, f"Spec: {card.name}")
-        except GitError as error:
-            text = f"The spec is on the card, but not on branch helix-specs: {error.message}"
-            runs.note(engine, card.id, ending.ended.run_id, [cards.NoticePosted(text)])
+    written, primary = ending.result, next(iter(places.values()), None)
+    if isinstance(written, cards.SpecWritten) and primary:
+        runs.note(engine, card.id, ending.ended.run_id, spec_files.store(primary, card, written.spec))
     runs.finish(engine, card.id, ending)

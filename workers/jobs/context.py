@@ -1,6 +1,5 @@
 """What every kind of run has at hand."""
 
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from orchestrator.domain.pauses import pause_project
 from orchestrator.domain.project import Project
 from orchestrator.domain.runs import Ending
 from orchestrator.git.copying import CannotCopy
+from orchestrator.git.disk import discard
 from orchestrator.git.places import Place, places_of
 from orchestrator.git.repository import Repository
 from orchestrator.operations import runs
@@ -139,7 +139,7 @@ class Job:
         return self.engine.home.scratch / self.run.id
 
     def remove_scratch(self) -> None:
-        shutil.rmtree(self.scratch, ignore_errors=True)
+        discard(self.scratch)
 
     def say(self, text: str) -> None:
         """Adds a line of ours to the run's transcript."""

@@ -1,6 +1,5 @@
 """Where runs are done: what a host does before and after each. This is the service's own."""
 
-import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +14,7 @@ from orchestrator.domain.project import Project
 from orchestrator.domain.room import HERE
 from orchestrator.domain.runs import Ending
 from orchestrator.git import remotes
+from orchestrator.git.disk import discard
 from orchestrator.git.shelf import unshelve
 from orchestrator.git.wire import RemoteError
 from orchestrator.operations import runs
@@ -100,4 +100,4 @@ class Station:
     def _begin_afresh(self, job: Job) -> None:
         """An agent's conversation is in its host's own files, and this host's drafts are out of date."""
         job.card.conversation = None
-        shutil.rmtree(self.engine.home.spec_dir(job.card.id), ignore_errors=True)
+        discard(self.engine.home.spec_dir(job.card.id))
