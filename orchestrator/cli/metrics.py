@@ -10,8 +10,9 @@ from orchestrator.cli.client import call, call_for_json
 from orchestrator.cli.moments import Moment
 from orchestrator.cli.options import json_option, project_option
 from orchestrator.cli.output import one_line, show, show_json
-from orchestrator.cli.usage import cost_text
+from orchestrator.cli.usage import aligned, cost_text
 from orchestrator.domain.times import span
+from orchestrator.domain.wording import counted
 
 BAR_WIDTH = 30
 FLOW_ROWS = 8
@@ -55,7 +56,7 @@ def _flow(flow: Json) -> Iterator[str]:
         median, slow = span(lead["median_seconds"]), span(lead["p90_seconds"])
         yield from ("", f"Lead time: median {median}, 90th percentile {slow}")
         rate = f", {throughput['cards_per_day']:,.1f} a day" if seconds >= 86_400 else ""
-        yield from ("", f"Throughput: {count:,} card{'s' * (count != 1)}{rate}")
+        yield from ("", f"Throughput: {counted(count, 'card')}{rate}")
         steps = (step for step in throughput["steps"] if step["cards"])
         yield from _bars(
             [(when(step["at"], step_width), f"{step['cards']:,}", step["cards"]) for step in steps]
@@ -76,8 +77,7 @@ def _flow(flow: Json) -> Iterator[str]:
 
 
 def _table(rows: Sequence[Sequence[str]]) -> list[str]:
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return ["  ".join(["", label.ljust(first), *map(str.rjust, cells, widths)]) for label, *cells in rows]
+    return [f"  {line}" for line in aligned(rows)]
 
 
 def _bars(rows: Sequence[tuple[str, str, float]]) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """`helix usage`."""
 
+from collections.abc import Sequence
+
 import click
 
 from orchestrator.cli.board_text import Json
@@ -7,6 +9,7 @@ from orchestrator.cli.client import call, call_for_json
 from orchestrator.cli.moments import Moment
 from orchestrator.cli.options import json_option, project_option
 from orchestrator.cli.output import one_line, show, show_json
+from orchestrator.domain.wording import clipped
 
 LABEL_CHARACTERS = 48
 _COUNTS = {"RUNS": "runs", "INPUT": "input_tokens", "CACHED": "cached_tokens", "OUTPUT": "output_tokens"}
@@ -40,8 +43,7 @@ def _table(page: Json) -> str:
         *([_label(row, by), *_figures(row)] for row in page["rows"]),
         ["Total", *_figures(total)],
     ]
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    lines = ["  ".join([label.ljust(first), *map(str.rjust, cells, widths)]) for label, *cells in rows]
+    lines = aligned(rows)
     if unpriced := total["unpriced_tokens"]:
         lines += ["", f"{unpriced:,} tokens have no cost: their agent reported none, and had no `prices`."]
     elif total["unpriced_runs"] and total["cost_usd"] is not None:
@@ -49,9 +51,15 @@ def _table(page: Json) -> str:
     return "\n".join(lines)
 
 
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Labels to the left, and figures to the right."""
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return ["  ".join([label.ljust(first), *map(str.rjust, cells, widths)]) for label, *cells in rows]
+
+
 def _label(row: Json, by: str) -> str:
     text = one_line(f"#{row['number']} {row['name']}" if by == "card" else row[by])
-    return text if len(text) <= LABEL_CHARACTERS else text[: LABEL_CHARACTERS - 1] + "…"
+    return clipped(text, LABEL_CHARACTERS)
 
 
 def cost_text(row: Json) -> str:

@@ -15,10 +15,11 @@ from events.in_card import QuestionAsked
 from events.values import Outcome, Part, Stage
 from orchestrator.domain.naming import branch_name
 from orchestrator.domain.runs import Ending
-from orchestrator.git.places import Place, parts_of
+from orchestrator.domain.wording import some_of
+from orchestrator.git.places import Place, bases_of, parts_of
 from orchestrator.git.shelf import unshelve
 from orchestrator.git.sizes import size_of
-from orchestrator.git.worktree import LeftOut, Opened, Work, Worktree
+from orchestrator.git.worktree import Opened, Work, Worktree
 from workers.agents.interface import Launch, Report
 from workers.agents.launch import run_agent
 from workers.jobs import spec_files
@@ -33,11 +34,6 @@ from workers.jobs.startup import StartedUp, scratch_checkout, started_up
 from workers.prompts.render import render
 
 SHOWN_PATHS = 5
-
-
-def some_of(left_out: LeftOut) -> str:
-    shown, more = left_out.paths[:SHOWN_PATHS], left_out.paths[SHOWN_PATHS:]
-    return ", ".join(shown) + (f" and {len(more):,} more" if more else "")
 
 
 class Bench(Struct, frozen=True):
@@ -132,7 +128,7 @@ class AgentJob(ABC):
             project=job.config,
             agent=job.config.agent(job.run.agent),
             stage=job.run.stage,
-            base=" and ".join(place.label for place in job.places),
+            base=bases_of(job.places),
             checkouts={place.name: folder for place, folder in zip(job.places, bench.folders, strict=True)},
             attachments=attachments,
             handover=handover_to(job) if bench.branch else None,
@@ -230,8 +226,8 @@ class AgentJob(ABC):
         if left_out := tree.keep_left_out(tree.kept_prefix):
             text = (
                 f"Left out of the card's commit, as set-up's own files, and kept as "
-                f"{place.named(left_out.ref)}: {some_of(left_out)}. They were written after set-up; "
-                "if they are not work, have git ignore them"
+                f"{place.named(left_out.ref)}: {some_of(left_out.paths, SHOWN_PATHS)}. "
+                "They were written after set-up; if they are not work, have git ignore them"
             )
             if text not in self.job.card.notices:
                 self.job.say(text)

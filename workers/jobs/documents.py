@@ -9,11 +9,12 @@ from events import cards
 from events.values import Outcome
 from orchestrator.autopilot.results import DOCUMENTS, DesignResult, DocumentsResult, StageResult
 from orchestrator.domain.runs import Ending
+from orchestrator.domain.wording import some_of
 from orchestrator.git.confining import undo_outside
 from orchestrator.git.worktree import Work, Worktree
 from workers.agents.interface import Report
 from workers.agents.result import validated
-from workers.jobs.agent_job import Bench, some_of
+from workers.jobs.agent_job import SHOWN_PATHS, Bench
 from workers.jobs.base_check import check_base
 from workers.jobs.errand import Errand
 
@@ -41,9 +42,8 @@ class DocumentsErrand(Errand):
         strays = undo_outside(tree, work, DOCUMENTS, tree.kept_prefix)
         if strays is None:
             return work
-        self.note(
-            cards.NoticePosted(f"Edits outside {DOCUMENTS} were set aside as {strays.ref}: {some_of(strays)}")
-        )
+        paths = some_of(strays.paths, SHOWN_PATHS)
+        self.note(cards.NoticePosted(f"Edits outside {DOCUMENTS} were set aside as {strays.ref}: {paths}"))
         return tree.commit(message, job.base)
 
 

@@ -19,7 +19,7 @@ from workers.agents.acp.stream import UNCONFINED_REMEDY, AcpStream
 from workers.agents.adapter import Exit, Invocation, outage, result_file, run_variables
 from workers.agents.confinement import read_only, writable
 from workers.agents.interface import Finding, Launch, Report
-from workers.agents.metering import fullest, since
+from workers.agents.metering import fullest, since, total_before
 from workers.agents.records import Records
 from workers.agents.schema import json_schema
 from workers.agents.verdict import judge
@@ -105,7 +105,7 @@ class Acp:
     def account(self) -> tuple[Usage, Conversation | None]:
         if not (session := self._stream.session):
             return Usage(), self._resumed
-        earlier = self._resumed.total if self._resumed and self._resumed.id == session else Usage()
+        earlier = total_before(self._resumed, session)
         total = self._spending.total(earlier)
         if self._agent.runtime is Runtime.OPENCODE:
             total = fullest(total, saved_usage(self._environment, session))
