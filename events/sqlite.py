@@ -14,6 +14,10 @@ from events.database import APPENDED, LOCK_WAIT_SECONDS, REBUILD_HINT, Database,
 LONGEST_PATH_BYTES = 500
 
 
+def files_of(database: Path) -> list[Path]:
+    return [Path(f"{database}{end}") for end in ("", "-wal", "-shm")]
+
+
 class Sqlite(Database):
     shared = False
 

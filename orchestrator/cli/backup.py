@@ -32,6 +32,7 @@ GITHUB = "github:"
 )
 def export(output: str, with_files: bool) -> None:
     """Write the whole log as JSON Lines. The service may be running."""
+    from events.sqlite import files_of
     from orchestrator.backup.exporting import export_log, export_with_files
     from orchestrator.backup.target import replacing
 
@@ -39,7 +40,7 @@ def export(output: str, with_files: bool) -> None:
         raise click.UsageError("an export is not written to a terminal: give -o FILE, or redirect stdout")
     engine = local_engine(Home.from_environment().root)
     database = engine.database.path.resolve()
-    if Path(output).resolve() in (Path(f"{database}{end}") for end in ("", "-wal", "-shm")):
+    if Path(output).resolve() in files_of(database):
         raise HelixError(f"{output} is the home's own database", "export to another file")
     with nullcontext(sys.stdout.buffer) if output == "-" else replacing(Path(output)) as target:
         count = export_with_files(engine, target, _notice) if with_files else export_log(engine, target)

@@ -46,7 +46,7 @@ def _discard(engine: Engine, folder: Path, trash: Path) -> None:
         checking_a_branch = engine.home.verify_tree(f"branch_{project_id}").exists()
         if checking_a_branch or any(card.project_id == project_id for card in queries.with_runs(board)):
             return
-        trees = (tree.name for tree in engine.home.worktree("any").parent.glob("spt_*"))
+        trees = (tree.name for tree in engine.home.worktrees.glob("spt_*"))
         in_use = any(board.has_card(name) and board.card(name).project_id == project_id for name in trees)
         for path in map(Path, cache_variables(folder, DISPOSABLE).values()) if in_use else [folder]:
             with suppress(FileNotFoundError):

@@ -24,7 +24,7 @@ def retain(engine: Engine) -> float:
     """It looks at the folders that there are, so the cards that it has dealt with cost it nothing."""
     home, settings = engine.home, engine.settings
     _each_old(engine, home.runs, settings.keep_transcripts, _prune)
-    _each_old(engine, home.worktree("any").parent, settings.keep_worktrees, _shelve)
+    _each_old(engine, home.worktrees, settings.keep_worktrees, _shelve)
     return EVERY_SECONDS
 
 
