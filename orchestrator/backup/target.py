@@ -1,14 +1,12 @@
 """A file that appears whole or not at all."""
 
-import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 from events.errors import HelixError
-from orchestrator.git.disk import flush_folder
+from orchestrator.git.disk import drafting
 
 
 @contextmanager
@@ -19,21 +17,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             with path.open("wb") as file:
                 yield file
         else:
-            with _drafting(path.resolve()) as draft:
+            with drafting(path.resolve()) as draft:
                 yield draft
     except OSError as error:
         raise HelixError(f"the export to {path} failed: {error.strerror or error}") from error
-
-
-@contextmanager
-def _drafting(path: Path) -> Iterator[IO[bytes]]:
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".helix-export-")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(descriptor)
-        os.replace(draft, path)
-        flush_folder(path.parent)
-    finally:
-        Path(draft).unlink(missing_ok=True)

@@ -5,9 +5,11 @@ import os
 import shutil
 import stat
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from orchestrator.git.process import GitError, printable
 
@@ -58,6 +60,21 @@ def write(path: Path, content: bytes, *, durable: bool = False) -> None:
     if is_folder(path):
         erase(path)
     draft.replace(path)
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[IO[bytes]]:
+    """For a file among the user's own. It appears whole or not at all, and only they can read it."""
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".helix-")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        os.replace(draft, path)
+        flush_folder(path.parent)
+    finally:
+        Path(draft).unlink(missing_ok=True)
 
 
 def ensure_line(path: Path, line: str) -> None:

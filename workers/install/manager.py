@@ -1,13 +1,12 @@
 """What systemd and launchd have in common."""
 
-import os
 import subprocess
-import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
 
 from events.errors import HelixError
+from orchestrator.git.disk import drafting
 
 
 class Manager(ABC):
@@ -58,7 +57,5 @@ def write_private(path: Path, content: bytes) -> None:
     """Whole or not at all, and never readable by others: it may hold a database's password."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".helix-")
-    with open(descriptor, "wb") as file:
+    with drafting(path) as file:
         file.write(content)
-    os.replace(draft, path)
