@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from events.config import AgentConfig, Runtime
+from events.sqlite import files_of
 from orchestrator.git.places import Place
 from orchestrator.home import Home
 from orchestrator.incard.install import bin_folder
@@ -23,7 +24,7 @@ def database_files(home: Home, settings: Settings) -> list[Path]:
     """The log's own, or those that open it."""
     if settings.postgres_url:
         return postgres_login_files(settings.postgres_url, os.environ)
-    return [Path(f"{settings.database_path or home.database}{end}") for end in ("", "-wal", "-shm")]
+    return files_of(settings.database_path or home.database)
 
 
 def first_sandboxed(agents: Iterable[AgentConfig | None]) -> AgentConfig | None:
