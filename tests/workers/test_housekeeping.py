@@ -7,7 +7,7 @@ import pytest
 
 from orchestrator.domain.pauses import pause_project
 from orchestrator.operations import runs
-from orchestrator.operations.engine import Engine, wall_clock
+from orchestrator.operations.engine import Engine
 from orchestrator.projections import queries
 from orchestrator.settings import load_settings
 from tests.harness import quick
@@ -48,7 +48,7 @@ def test_caches_go_when_unused_or_large_but_for_what_a_worktree_needs(site, engi
     assert os.listdir(folder) == ["cargo_home"]
 
     tree.rmdir()
-    engine.clock = lambda: wall_clock() + caches.UNUSED_MS + 1000
+    engine.clock = lambda: engine.database.clock() + caches.UNUSED_MS + 1000
     caches.prune_caches(engine)
     assert os.listdir(folder.parent) == [] and (site.repo / "README.md").exists()
 
