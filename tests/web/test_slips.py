@@ -7,6 +7,21 @@ from tests.harness import eventually, quick
 
 pytestmark = [pytest.mark.outside, pytest.mark.timeout(400)]
 
+# In the page, so that no pause comes between the field's end and the next letter.
+_GO_ON_TYPING = """() => {
+  const field = document.activeElement;
+  const press = key =>
+    document.activeElement.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
+  window.typed = new Promise(done => {
+    const timer = setInterval(() => {
+      if (field.isConnected) return press("a");
+      clearInterval(timer);
+      press("e");
+      requestAnimationFrame(done);
+    }, 20);
+  });
+}"""
+
 
 def test_nobody_approves_unseen_work_or_loses_a_comment_when_it_is_replaced(site, visit):
     site.apply(quick("Greet"), approvals={})
@@ -61,3 +76,18 @@ def test_the_second_half_of_a_double_click_does_not_press_what_has_come_under_it
     assert not page.evaluate("window.pressed")
     visit.button("Restore").click()
     expect(visit.button("Archive")).to_be_visible()
+
+
+def test_typing_that_loses_its_field_presses_no_shortcut(site, visit):
+    site.apply("Greet", approvals={})
+    site.hold("Greet", "implement")
+    site.serve()
+    page = visit.sign_in().page
+    visit.tile("Review spec").click()
+    comments = page.get_by_label("Comments for the agent")
+    comments.press_sequentially("Say ")
+    page.evaluate(_GO_ON_TYPING)
+    site.act("judge", "Greet")
+    page.evaluate("typed")
+    expect(comments).to_have_count(0)
+    expect(page.get_by_role("dialog")).to_have_count(0)

@@ -2,6 +2,20 @@
 import { useLayoutEffect, useRef } from "./preact.js";
 
 const TYPING = "textarea, select, input:not([type=range], [type=checkbox])";
+const TYPING_PAUSE_MS = 1500;
+
+// A live update may take a field away in mid-sentence. The rest of the sentence is no string of shortcuts.
+let typing = null;
+addEventListener("pointerdown", () => (typing = null));
+addEventListener(
+  "keydown",
+  ({ key, target, timeStamp }) => {
+    const orphaned = typing && !typing.field.isConnected && timeStamp - typing.at < TYPING_PAUSE_MS;
+    const field = target.matches?.(TYPING) ? target : orphaned && typing.field;
+    typing = field && !["Enter", "Escape", "Tab"].includes(key) ? { field, at: timeStamp } : null;
+  },
+  { capture: true },
+);
 
 /** `handlers` is by `KeyboardEvent.key`, with "Shift+" before a named key. */
 export function useKeys(handlers) {
@@ -10,7 +24,7 @@ export function useKeys(handlers) {
   useLayoutEffect(() => {
     const pressed = (event) => {
       if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
-      if (event.target.matches?.(TYPING) || document.querySelector("dialog[open]")) return;
+      if (typing || event.target.matches?.(TYPING) || document.querySelector("dialog[open]")) return;
       const handler = current.current[event.shiftKey && event.key.length > 1 ? `Shift+${event.key}` : event.key];
       if (handler && handler(event) !== false) event.preventDefault();
     };

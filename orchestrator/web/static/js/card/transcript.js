@@ -5,7 +5,7 @@ import { useQuery } from "../live.js";
 import { Icon, IconButton } from "../parts/icon.js";
 import { Empty, Failure, Pending } from "../parts/states.js";
 import { Prose } from "../parts/text.js";
-import { html, useEffect, useLayoutEffect, useMemo, useRef, useState } from "../preact.js";
+import { html, useLayoutEffect, useMemo, useRef, useState } from "../preact.js";
 import { pause } from "../stream.js";
 
 const FOLLOW_MS = 500;
@@ -35,7 +35,7 @@ function Run({ card, run, menu }) {
   const drawn = useMemo(() => joined(pages).map((block) => html`<${Block} key=${block.offset} block=${block} />`), [pages]);
   const [first, last] = [pages[0], pages.at(-1)];
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (!following) return;
     const control = new AbortController();
     followRun(read, control.signal, stuck, setPages, setError);
