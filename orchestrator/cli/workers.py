@@ -11,6 +11,7 @@ from orchestrator.cli.board_text import Json
 from orchestrator.cli.client import call, call_for_json
 from orchestrator.cli.options import json_option
 from orchestrator.cli.output import one_line, show, show_json, tell
+from orchestrator.domain.wording import some_of
 
 LOOK_SECONDS = 1.0
 SETTLING_SECONDS = 1.5
@@ -83,6 +84,4 @@ def _details(host: Json) -> Iterator[str]:
     for lack in host["lacks"]:
         lacking[lack["reason"]][lack["project"]] = None
     for reason, projects in lacking.items():
-        more = len(projects) - NAMED_PROJECTS
-        names = ", ".join(list(projects)[:NAMED_PROJECTS]) + (f" and {more} more" if more > 0 else "")
-        yield f"cannot serve {names}: {reason}"
+        yield f"cannot serve {some_of(list(projects), NAMED_PROJECTS)}: {reason}"

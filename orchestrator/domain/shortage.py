@@ -7,6 +7,7 @@ from orchestrator.domain.project import Project
 from orchestrator.domain.queues import queue_of
 from orchestrator.domain.room import HERE, NOT_LOOKED, Room
 from orchestrator.domain.waits import WORKER, Cause, Wait, first_line
+from orchestrator.domain.wording import some_of
 
 NAMED_HOSTS = 3
 NAMED_LACKS = 3
@@ -31,10 +32,8 @@ class Shortage(Wait, frozen=True):
             lacking[room.lack(host, project, card, queue)].append(host or "the service")
         if "" in lacking or NOT_LOOKED in lacking:
             return WORKER
-        lacks = [f"{_some(names)}: {first_line(why)}" for why, names in list(lacking.items())[:NAMED_LACKS]]
+        lacks = [
+            f"{some_of(names, NAMED_HOSTS)}: {first_line(why)}"
+            for why, names in list(lacking.items())[:NAMED_LACKS]
+        ]
         return Wait(Cause.NO_HOST, f"Waiting for a worker: no host can take it ({'; '.join(lacks)})")
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - NAMED_HOSTS
-    return ", ".join(names[:NAMED_HOSTS]) + (f" and {more} more" if more > 0 else "")

@@ -38,8 +38,8 @@ def clear_stale_lock(repository: Repository, ref: str) -> None:
 
 
 def branches(repository: Repository) -> dict[str, str]:
-    listing = repository.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
-    return dict(line.partition(" ")[::2] for line in listing.text.split("\n") if line)
+    found = refs_under(repository, "refs/heads")
+    return {ref.removeprefix("refs/heads/"): commit for ref, commit in found.items()}
 
 
 def refs_under(repository: Repository, *prefixes: str) -> dict[str, str]:

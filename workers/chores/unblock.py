@@ -4,7 +4,7 @@ from events.cards import LandingBlocked, RedBase
 from events.errors import HelixError
 from orchestrator.domain.project import Project
 from orchestrator.git import landing, remotes
-from orchestrator.git.places import Place, places_of
+from orchestrator.git.places import Place, places_of, tips_of
 from orchestrator.git.process import GitError
 from orchestrator.operations import runs
 from orchestrator.operations.engine import Engine
@@ -45,7 +45,7 @@ def _may_be_mended(engine: Engine, project: Project, places: list[Place], red: R
             if engine.clock() >= _refreshed_at.get(place, 0) + REFRESH_MS:
                 _refreshed_at[place] = engine.clock()
                 remotes.refresh(place)
-        return tuple(place.repository.tip(place.base) for place in places) != red.tips
+        return tips_of(places) != red.tips
     except HelixError:
         # The landing meets the same fault, and puts it on the card.
         return True

@@ -120,12 +120,7 @@ class Outpost(Station):
     def sweep(self) -> float:
         """A chore: gives back the disk of cards that are finished with, or have moved."""
         home = self.engine.home
-        folders = (
-            home.worktree("_").parent,
-            lineage_dir(home, "_").parent,
-            home.spec_dir("_").parent,
-            home.runs,
-        )
+        folders = (home.worktrees, lineage_dir(home, "_").parent, home.specs, home.runs)
         for card_id in {path.name for folder in folders for path in folder.glob("spt_*")}:
             if card_id not in self._visits:
                 try:
