@@ -14,9 +14,9 @@ import yaml
 
 from orchestrator.cli import client
 from orchestrator.home import Home
-from tests import warm
 from orchestrator.operations.engine import Engine
 from orchestrator.settings import Settings
+from tests import warm
 
 HELIX = str(Path(sys.executable).with_name("helix"))
 AGENT = str(Path(__file__).with_name("scripted_agent.py"))
