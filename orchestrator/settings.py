@@ -4,6 +4,7 @@ import re
 from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 import pydantic
 from pydantic import BeforeValidator, Field, IPvAnyAddress
@@ -77,6 +78,10 @@ class Settings(BaseSettings):
     def _is_redis(cls, url: str | None) -> str | None:
         if url and not url.startswith(("redis://", "rediss://", "unix://")):
             raise ValueError("it must begin with redis://, rediss:// or unix://")
+        if url and not url.startswith("unix://") and not _splits_cleanly(url):
+            raise ValueError(
+                "write it as redis://:PASSWORD@HOST:PORT, with / as %2F, ? as %3F, # as %23 and [ as %5B"
+            )
         return url
 
     @pydantic.field_validator("public_url")
@@ -108,6 +113,15 @@ class Settings(BaseSettings):
     @property
     def backoff_ms(self) -> int | None:
         return None if self.backoff_sleep is None else round(self.backoff_sleep * 1000)
+
+
+def _splits_cleanly(url: str) -> bool:
+    """Otherwise a piece of the password is taken for the host or the port, and named in errors."""
+    try:
+        parts = urlsplit(url)
+        return parts.port != 0 and url.count("@") == parts.netloc.count("@")
+    except ValueError:
+        return False
 
 
 def load_settings(**given: Any) -> Settings:

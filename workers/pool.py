@@ -45,14 +45,17 @@ def connector(url: str | None) -> Callable[[], redis.Redis]:
 
     def connect() -> redis.Redis:
         try:
-            return redis.Redis.from_url(
+            client = redis.Redis.from_url(
                 url,
                 socket_connect_timeout=REDIS_SECONDS,
                 socket_timeout=REDIS_SECONDS,
                 retry=Retry(NoBackoff(), 1),
             )
-        except ValueError as error:
+            # Only making a connection, which stays unopened, shows a parameter to be unknown.
+            client.connection_pool.connection_class(**client.connection_pool.connection_kwargs)
+        except (ValueError, TypeError) as error:
             raise HelixError(f"HELIX_REDIS_URL is not valid: {error}") from None
+        return client
 
     return connect
 
