@@ -18,6 +18,7 @@ from orchestrator.git.process import GitError
 from orchestrator.git.shelf import Unlanded
 from orchestrator.home import Home
 from orchestrator.operations.engine import Engine
+from orchestrator.operations.homes import need_the_services_home
 from orchestrator.projections import queries
 
 IN_MEMORY_BYTES = 1 << 20
@@ -30,6 +31,7 @@ def export_log(engine: Engine, target: IO[bytes]) -> int:
 
 
 def export_with_files(engine: Engine, target: IO[bytes], notify: Callable[[str], None]) -> int:
+    need_the_services_home(engine, "the files to export")
     home, now = engine.home, engine.clock()
     # In the home, since the system's temporary folder may be memory.
     with tempfile.TemporaryDirectory(dir=home.root, prefix="export-") as name, engine.read() as board:

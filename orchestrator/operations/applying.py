@@ -17,6 +17,7 @@ from orchestrator.home import Home
 from orchestrator.operations import access, cloning, rehearsal
 from orchestrator.operations.configuring import configure, seed
 from orchestrator.operations.engine import Transaction
+from orchestrator.operations.homes import need_the_services_home
 from orchestrator.operations.naming import in_reach
 from orchestrator.operations.registry import Call, shared
 from orchestrator.operations.views import Json
@@ -54,6 +55,8 @@ def apply(
     if fetched and not consent and not dry_run:
         _ask_for_consent(file.config, source)
     cloning.refuse_a_mix(file.config)
+    if any(where.remote for where in file.config.repositories):
+        need_the_services_home(call.engine, "the clones of repositories")
     checked = _with_repositories_checked(call.engine.home, file.config, before, dry_run=dry_run)
     config = _with_a_reviewer(checked, installed)
     notices = [*file.notices, *_verify_notices(config), *cloning.notices(config)]

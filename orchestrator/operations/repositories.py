@@ -20,6 +20,7 @@ from orchestrator.domain.times import stamp
 from orchestrator.git.hosting import create_repository
 from orchestrator.operations import access
 from orchestrator.operations.configuring import configure
+from orchestrator.operations.homes import need_the_services_home
 from orchestrator.operations.naming import find_project
 from orchestrator.operations.registry import Call, shared
 from orchestrator.operations.views import Json, repository_id_of
@@ -42,6 +43,7 @@ def new_hosted(
     call: Call, name: str, repo_type: str, branch: str, files: Mapping[str, str]
 ) -> Iterator[RepositoryConfig]:
     """The repository is made before the block records it, and removed if that fails."""
+    need_the_services_home(call.engine, "hosted repositories")
     repository_id = ids.repository_id(repo_type, name, call.engine.new_id("repo"))
     path = call.engine.home.hosted(repository_id)
     try:

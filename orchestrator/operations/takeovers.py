@@ -11,6 +11,7 @@ from orchestrator.git.places import places_of
 from orchestrator.home import Home
 from orchestrator.operations.cards import settled_view
 from orchestrator.operations.engine import NO_SERVICE
+from orchestrator.operations.homes import need_the_services_home
 from orchestrator.operations.naming import find_card
 from orchestrator.operations.registry import Call, operation
 from orchestrator.operations.views import Json
@@ -24,6 +25,7 @@ def note_of(home: Home, card_id: str) -> Path:
 @operation
 def take(call: Call, card: str, opening_id: str) -> Json:
     """Returns once the card's run, if it had one, has ended."""
+    need_the_services_home(call.engine, "worktrees")
     with call.engine.write() as transaction:
         found = find_card(transaction.board, card)
         if found.run and found.run.worker and call.engine.trouble() is NO_SERVICE:

@@ -11,6 +11,7 @@ from events import cards, log
 from events.errors import HelixError, NotFound
 from orchestrator.domain.card import Card
 from orchestrator.domain.times import stamp
+from orchestrator.operations.homes import need_the_services_home
 from orchestrator.operations.naming import find_card
 from orchestrator.operations.pruned import why_pruned
 from orchestrator.operations.registry import Call, shared
@@ -83,6 +84,7 @@ def _opened(call: Call, card: Card, run: str, name: str) -> BinaryIO:
     if run.isidentifier() and len(run) < 100:
         with suppress(FileNotFoundError):
             return (call.engine.home.run_dir(card.id, run) / name).open("rb")
+        need_the_services_home(call.engine, "transcripts")
         if pruned := why_pruned(call.engine.home, card.id, run):
             if name != "log.txt":
                 raise NotFound(f"the run's {pruned}", "`helix events --card` still has what happened")

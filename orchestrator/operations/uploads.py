@@ -21,6 +21,7 @@ from orchestrator.domain.bounds import ATTACHMENT_BYTES
 from orchestrator.git.disk import flush_folder
 from orchestrator.home import Home
 from orchestrator.operations.engine import Engine
+from orchestrator.operations.homes import need_the_services_home
 
 CHUNK_BYTES = 1 << 20
 NAME_BYTES = 200
@@ -80,6 +81,8 @@ def stored(engine: Engine, uploads: Sequence[Upload]) -> Iterator[list[Attachmen
     """The files are in place before the block records them, and are removed if it fails: all or nothing."""
     home, attachments = engine.home, []
     try:
+        if uploads:
+            need_the_services_home(engine, "attachments")
         for upload in uploads:
             staged = home.uploads / upload.token
             if not re.fullmatch(r"[0-9a-f]{32}", upload.token) or not staged.exists():

@@ -4,7 +4,6 @@ The host counts from just before each renewal, on its own clock, and stops its a
 So the two clocks need not agree on the time, and only roughly on the length of a second.
 """
 
-import secrets
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,8 +16,8 @@ import structlog
 from events.database import StoreError
 from events.errors import HelixError
 from orchestrator.domain.room import HERE, Offer
-from orchestrator.git import disk
 from orchestrator.operations.engine import Engine
+from orchestrator.operations.homes import holder_of
 from orchestrator.operations.hosts import HOSTS_CHANGED, NOW, SERVICE_CHANNEL, notify, read_hosts
 from workers.chores.chore import Chore
 from workers.guardian import elapsed
@@ -53,10 +52,7 @@ class Membership:
         self._cut_off = False
         self.trouble: Callable[[], str] = lambda: ""
         self._ousted = False
-        path = engine.home.root / "holder"
-        if not (holder := disk.read_line(path)):
-            disk.write(path, (holder := secrets.token_hex(12)).encode(), durable=True)
-        self.holder = holder
+        self.holder = holder_of(engine.home)
         """The home's lock shows that its last process is dead, so the next may have its lease at once."""
 
     @contextmanager
