@@ -12,10 +12,11 @@ import structlog
 from msgspec.structs import replace
 
 from events.errors import HelixError
-from events.values import Outcome
 from orchestrator.domain.card import Card
 from orchestrator.domain.project import Project
+from orchestrator.domain.retention import may_be_shelved
 from orchestrator.domain.runs import Ending
+from orchestrator.domain.times import DAY_MS
 from orchestrator.git import disk
 from orchestrator.git.places import places_of
 from orchestrator.git.side_by_side import remove_scratch_trees
@@ -25,6 +26,7 @@ from workers.fleet.line import Line
 from workers.fleet.messages import Append, Finish, Piece, ReadAttachment, ReadTranscript
 from workers.fleet.run_files import RunFiles, checked, write_piece
 from workers.jobs.context import Job, Stopped
+from workers.jobs.job import undelivered
 from workers.jobs.station import Station
 from workers.jobs.turns import one_at_a_time
 from workers.leases import Leases
@@ -34,7 +36,6 @@ SHIP_SECONDS = 1
 SHIP_BYTES = 16 << 20
 SWEEP_SECONDS = 10
 CHECKPOINT_LEASES = 2
-RETRY_MS = 10_000
 
 logger = structlog.get_logger()
 
@@ -84,10 +85,8 @@ class Outpost(Station):
             except Stopped:
                 logger.warning("the service has given this run up, so its result is dropped")
             except (HelixError, OSError) as error:
-                detail = f"Its work could not be brought from {self.name} to the service: {error}"
-                ending = Ending(
-                    replace(ending.ended, outcome=Outcome.INTERRUPTED, detail=detail), wait_ms=RETRY_MS
-                )
+                why = f"Its work could not be brought from {self.name} to the service"
+                ending = undelivered(job, ending, error, why)
         with visit.shipping, suppress(HelixError, OSError):
             while self._ship([visit]):
                 pass
@@ -141,7 +140,7 @@ class Outpost(Station):
                 return
             if not card.run:
                 disk.erase(home.runs / card_id)
-            if card.holds_worktree and card.host == self.name:
+            if card.holds_worktree and card.host == self.name and not self._is_abandoned(card):
                 return
             places = [place for place in places_of(config, card.branching) if Path(place.url).exists()]
             for place in places if home.worktree(card_id).exists() else ():
@@ -149,6 +148,11 @@ class Outpost(Station):
             remove_scratch_trees(places, home.verify_tree(card_id))
             for folder in (home.worktree(card_id), home.spec_dir(card_id), lineage_dir(home, card_id)):
                 disk.erase(folder)
+
+    def _is_abandoned(self, card: Card) -> bool:
+        """Its next run begins from the service's shelf."""
+        days = self.engine.settings.keep_worktrees
+        return bool(days) and may_be_shelved(card, self.engine.clock() - round(days * DAY_MS), self.name)
 
     def _localised(self, project: Project) -> Project:
         """A path in a project's settings is on the service's disk. Whatever is there on ours is another's."""

@@ -125,6 +125,13 @@ def _pause_for(job: Job, reason: str) -> Ending:
     return ending
 
 
+def undelivered(job: Job, ending: Ending, error: Exception, why: str) -> Ending:
+    """For a run whose work did not reach the service. What would fail again must use up attempts."""
+    failed = Ending(replace(ending.ended, outcome=Outcome.FAILED, detail=f"{why}: {error}"))
+    passing = isinstance(error, RemoteError | StoreError | OSError) or _disk_is_full(job)
+    return _not_its_fault(failed) if passing or ending.ended.outcome is Outcome.INTERRUPTED else failed
+
+
 def _disk_is_full(job: Job) -> bool:
     for folder in (str(job.engine.home.root), *(repository.url for repository in job.config.repositories)):
         with suppress(OSError):
