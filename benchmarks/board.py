@@ -4,7 +4,6 @@
 # mypy: allow-untyped-calls
 
 import statistics
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -12,12 +11,13 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from benchmarks import Row
+from benchmarks.timing import helix
 from orchestrator.domain.drafts import Draft
 from orchestrator.domain.filing import add_card
 from orchestrator.operations.engine import Engine
 from orchestrator.operations.naming import find_project
 from orchestrator.settings import load_settings
-from tests.harness import HELIX, Site
+from tests.harness import Site
 
 SIZES = (100, 10_000, 100_000)
 APPLIED = 10_000
@@ -70,13 +70,9 @@ def _fill(site: Site, cards: int) -> None:
 
 def _timed(site: Site, *arguments: str) -> tuple[float, int]:
     """Milliseconds, and bytes of output."""
-    with tempfile.TemporaryFile() as output:
-        began = time.perf_counter()
-        done = subprocess.run(
-            [HELIX, *arguments], cwd=site.repo, env=site.environment, stdout=output, stderr=subprocess.PIPE
-        )
-        assert done.returncode == 0, done.stderr
-        return (time.perf_counter() - began) * 1000, output.tell()
+    began = time.perf_counter()
+    written = helix(site, *arguments)
+    return (time.perf_counter() - began) * 1000, written
 
 
 def _apply(site: Site) -> Row:

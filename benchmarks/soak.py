@@ -40,7 +40,7 @@ def _drain(site: Site, service: psutil.Process, numbers: range) -> dict[tuple[st
     helix(site, "apply", "-f", path)
     eventually(lambda: int(site.git("rev-list", "--count", "main")) > numbers.stop, 3600, 0.5)
     seconds = time.perf_counter() - began
-    eventually(lambda: not any(site.home.worktree("").iterdir()))
+    eventually(lambda: not any(site.home.worktrees.iterdir()))
     return {
         ("time for a card", "ms", 1.5): seconds * 1000 / len(numbers),
         ("resident memory", "MB", 1.2): service.memory_info().rss / 10**6,

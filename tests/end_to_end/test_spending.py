@@ -76,7 +76,7 @@ def test_the_fallback_takes_over_and_usage_says_who_spent_what(site):
     assert rows("day")[-1][0] == site.events(types=["RunEnded"])[2]["at"][:10]
     assert site.helix("usage", "--by", "agent").splitlines() == [
         "AGENT   RUNS  INPUT  CACHED  OUTPUT       COST",
-        "second     2     10       0       0    $0.2500",
+        "second     2     10       0       0  ≥ $0.2500",
         "first      1    700       0     300    unknown",
         "Total      3    710       0     300  ≥ $0.2500",
         "",
