@@ -181,7 +181,7 @@ class Engine:
         if not self.database.shared:
             return NO_SERVICE
         # It imports this module.
-        from orchestrator.operations.elsewhere import is_served_from_elsewhere
+        from orchestrator.operations.homes import is_served_from_elsewhere
 
         return None if is_served_from_elsewhere(self) else NO_SERVICE
 

@@ -27,12 +27,20 @@ def holder_of(home: Home) -> str:
     return f"{mark}_{hashlib.sha256(os.fsencode(place)).hexdigest()[:12]}"
 
 
+def _is_in(home: Home, holder: str) -> bool:
+    return holder.partition("_")[0] == disk.read_line(home.root / MARK)
+
+
+def is_served_from_elsewhere(engine: Engine) -> bool:
+    """This home's own lease tells nothing: it outlives a service that was killed."""
+    service = read_hosts(engine).get(HERE)
+    return bool(service and not service.silent and not _is_in(engine.home, service.holder))
+
+
 def need_the_services_home(engine: Engine, files: str) -> None:
     """From another home, `files` would be missed, or put where the service never looks."""
     service = read_hosts(engine).get(HERE) if engine.database.shared else None
-    if not service or service.gone:
-        return
-    if service.holder.partition("_")[0] != disk.read_line(engine.home.root / MARK):
+    if service and not service.gone and not _is_in(engine.home, service.holder):
         raise Conflict(
             f"{files} are in the service's home, and {engine.home.root} is another",
             "run this on the service's machine, with its HELIX_HOME",

@@ -51,7 +51,8 @@ def test_a_real_one_takes_a_card_from_backlog_to_merged_in_one_conversation(site
     assert (site.changed_by("Greeting"), site.git("log", "-1", "--format=%s")) == (["a.txt"], "Greet")
     assert site.git("status", "--porcelain") == ""
     logs = "".join(path.read_text() for path in site.home.runs.rglob("log.txt"))
-    assert "renamed-2" in logs and "Read-only file system" in logs
+    # gemini wraps a command's output at its terminal's width, wherever that falls.
+    assert "renamed-2" in logs and "Read-onlyfilesystem" in "".join(logs.split())
     assert set(re.findall(r"(?:Connected|No connection) to ([^\s:]+:\d+)", logs)) <= {
         f"localhost:{model.port}"
     }
