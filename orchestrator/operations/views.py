@@ -35,6 +35,10 @@ def wait_now(board: State, card: Card, trouble: Wait | None) -> Wait | None:
     if card.run and card.run.worker:
         if trouble.cause is not Cause.NO_SERVICE:
             return wait if trouble.cause is Cause.NO_REDIS else trouble
+        if host := card.run.host:
+            return Wait(
+                Cause.NO_SERVICE, f"Waiting for a service to take its result from {host}: none is running"
+            )
         text = "its last one died, and no service is running (`helix serve` carries on from there)"
         return Wait(Cause.NO_SERVICE, f"Waiting for a worker: {text}")
     return trouble if wait and wait.cause is Cause.WORKER else wait

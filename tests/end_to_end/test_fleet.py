@@ -198,6 +198,7 @@ def test_runs_outlast_the_service_and_work_passes_between_it_and_a_killed_worker
     eventually(lambda: written() == ["service\none\none\n"] * 2)
 
     fleet.stop(signal.SIGKILL)
+    assert "to take its result from one" in fleet.card("a")["queue_reason"]
     fleet.release("all")
     eventually(lambda: len(fleet.journal(event="end")) >= 2)
     fleet.serve("--workers", 1)

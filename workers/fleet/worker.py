@@ -10,11 +10,11 @@ from contextlib import ExitStack, closing, contextmanager
 import structlog
 
 from events.errors import HelixError
-from orchestrator.domain.room import Room
+from orchestrator.domain.room import HERE, Room
 from orchestrator.git.repository import MINIMUM_GIT, git_version
 from orchestrator.home import Home
 from orchestrator.operations.engine import Engine
-from orchestrator.operations.hosts import SERVICE_NAME
+from orchestrator.operations.hosts import SERVICE_NAME, read_hosts
 from orchestrator.projections import queries
 from orchestrator.settings import Settings, load_settings
 from workers import logs
@@ -112,6 +112,8 @@ def work(name: str, *only: str) -> None:
             }
         for unknown in set(only) - known:
             logger.warning("there is no such project yet", project=unknown)
+        if HERE not in read_hosts(engine):
+            logger.warning("no service uses this database yet; cards come once `helix serve` does")
         with worker.running():
             logger.info("ready", name=name, home=str(home.root), workers=settings.workers)
             stopping.wait()
