@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -6,6 +7,11 @@ from tests.harness import Site
 
 ON_POSTGRES = os.environ.get("HELIX_TEST_DATABASE") == "postgres"
 """Whether every test that does not choose for itself runs on PostgreSQL."""
+
+
+def pytest_configure():
+    """A shell's background job ignores Ctrl-C, and so would every command that a test interrupts."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
