@@ -15,7 +15,7 @@ from orchestrator.operations.live_view import live_view
 from orchestrator.operations.naming import find_agent, find_card, find_dependencies, find_project
 from orchestrator.operations.registry import Call, shared
 from orchestrator.operations.views import Json
-from orchestrator.projections import queries
+from orchestrator.projections.past import Past
 
 
 class Changes(Struct, frozen=True):
@@ -77,8 +77,7 @@ def remove_label(call: Call, card: str, label: str) -> Json:
 @shared
 def labels(call: Call, project: str | None = None) -> list[str]:
     with call.engine.read() as board:
-        found = find_project(board, project, call.folder)
-        return sorted({label for card in queries.cards_of(board, found.id) for label in card.labels})
+        return Past(board, find_project(board, project, call.folder).id).labels()
 
 
 @shared
