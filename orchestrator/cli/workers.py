@@ -46,12 +46,20 @@ def drain(host: str, wait: bool) -> None:
     time.sleep(SETTLING_SECONDS)
     while True:
         found = next((each for each in call("hosts.listing") if each["name"] == host), None)
-        if not found or all(run["stage"] == "land" for run in found["runs"]):
-            break
+        if not found:
+            show(f"{one_line(host)} has stopped")
+            return
+        if found["state"] == "gone":
+            raise HelixError(
+                f"{host} is gone: it was last heard at {found['seen_at']}",
+                "its cards run elsewhere from their last saved work; look at its machine",
+            )
+        if found["state"] == "drained":
+            show(f"{one_line(host)} is drained")
+            return
         if found["state"] in ("up", "unfit"):
             raise HelixError(f"{host} was resumed or started again before it had drained")
         time.sleep(LOOK_SECONDS)
-    show(f"{one_line(host)} is drained")
 
 
 @workers.command()
