@@ -154,6 +154,17 @@ def test_checks_that_stay_red_get_four_cards_and_then_a_person(site, github):
     assert states(github) == ["open"]
 
 
+def test_a_verify_that_is_red_only_for_a_while_does_not_keep_the_branch_from_its_merge(site, github):
+    trouble = site.folder / "trouble"
+    start(site, github, auto_merge=True, verify=f"test ! -e {trouble}")
+    github.hosted.status(github.tip(BRANCH), "pending")
+    trouble.touch()
+    github.hosted.status(github.push(BRANCH, {"more.txt": "by a person"}), "success")
+    until_needed(site, "`verify` fails on it")
+    trouble.unlink()
+    eventually(lambda: states(github) == ["closed"], every=0.2)
+
+
 def test_the_bases_of_two_repositories_are_verified_and_mended_together(site):
     remote, other = Remote(site), site.folder / "client.git"
     site.git("clone", "--bare", ".", str(other))

@@ -17,7 +17,7 @@ from orchestrator.operations.engine import Engine, Transaction
 from orchestrator.projections import queries
 from workers.jobs.context import Stopped
 from workers.pulls.patience import Patience, fault
-from workers.pulls.tending import Setback, Tending
+from workers.pulls.tending import Rerun, Setback, Tending
 
 
 class Integrate:
@@ -25,6 +25,7 @@ class Integrate:
         self._engine, self._patience = engine, Patience(engine.clock)
         self._bodies: dict[str, str] = {}
         self._setbacks: dict[Place, Setback] = {}
+        self._reruns: dict[Place, Rerun] = {}
 
     def __call__(self) -> float:
         with self._engine.read() as board:
@@ -88,7 +89,7 @@ class Integrate:
             with self._patience.asking(place.remote):
                 tending.look(place, self._bodies)
         with self._patience.asking(tending.places[0].remote):
-            tending.merge_if_ready()
+            tending.merge_if_ready(self._reruns)
         return True
 
 

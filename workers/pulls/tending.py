@@ -35,6 +35,13 @@ class Setback(Struct, frozen=True):
     at: int
 
 
+class Rerun(Struct, frozen=True):
+    """When a branch that failed `verify` just before its merge is verified again, unchanged."""
+
+    at: int = 0
+    waited_ms: int = 0
+
+
 class Tending:
     """`look` asks the remotes and records nothing. `decide` turns what it saw into cards and states."""
 
@@ -118,7 +125,7 @@ class Tending:
             seen = replace(seen, pull=replace(seen.pull, detail=CHECKS_DUE))
         return seen
 
-    def merge_if_ready(self) -> None:
+    def merge_if_ready(self, reruns: dict[Place, Rerun]) -> None:
         """All or none, as for a card over several repositories."""
         sightings = self._sightings
         if not sightings or self._at_work or not all(each.ready for each in sightings.values()):
@@ -128,7 +135,7 @@ class Tending:
             if not self._is_level():
                 return
             # Someone may have pushed to the branch, and that has met no `verify` yet.
-            red = failed_before(job, *heads) or verify(job, *heads).problem
+            red = self._is_red(job, heads, reruns)
         if not red and not self._is_level():
             return
         for place, each in sightings.items():
@@ -136,7 +143,7 @@ class Tending:
             assert forge
             title = f"{integration_title(cards, place)} (#{pull.number})"
             if red:
-                detail = "`verify` fails on it, so a person is to mend it or merge it"
+                detail = "`verify` fails on it, so unless a rerun passes, a person is to mend it or merge it"
             elif forge.merge(pull.number, pull.head, title, integration_message(cards), keep_commits=True):
                 remotes.refresh(place)
                 continue
@@ -144,6 +151,17 @@ class Tending:
                 detail = NOT_YET
             sightings[place] = Sighting(replace(pull, detail=detail))
         self.read_cards()
+
+    def _is_red(self, job: Job, heads: list[str], reruns: dict[Place, Rerun]) -> bool:
+        clock, first = self._engine.clock, self.places[0]
+        rerun = reruns.get(first, Rerun()) if failed_before(job, *heads) else Rerun()
+        if clock() < rerun.at:
+            return True
+        if not verify(job, *heads).problem:
+            return False
+        wait_ms = min(2 * rerun.waited_ms or round(self._engine.settings.pull_poll * 1000), SETBACK_MS)
+        reruns[first] = Rerun(clock() + wait_ms, wait_ms)
+        return True
 
     def _is_level(self) -> bool:
         for place in self.places:
