@@ -141,6 +141,11 @@ def test_a_page_of_another_origin_can_neither_read_nor_change_anything(site, vis
     assert site.events() == before
     visit.page.reload()
     expect(visit.tile("Secret")).to_be_visible()
+    visit.tile("Secret").click()
+    visit.page.locator("textarea").fill("Not yet sent")
+    stored = "JSON.stringify(localStorage)"
+    assert "Not yet sent" in visit.page.evaluate(stored)
     visit.page.get_by_role("button", name="Sign out").click()
     expect(visit.page.get_by_text("Sign in to Helix")).to_be_visible()
     assert visit.context.cookies() == []
+    assert "Not yet sent" not in visit.page.evaluate(stored)

@@ -1,5 +1,5 @@
 // Requests to the service. Each carries the session's proof, without which its cookie is worth nothing.
-import { shared } from "./state.js";
+import { forgetDrafts, shared } from "./state.js";
 
 const PROOF = "helix.proof";
 
@@ -71,6 +71,9 @@ export async function signOut() {
 
 function keepProof(value) {
   if (value) localStorage.setItem(PROOF, value);
-  else localStorage.removeItem(PROOF);
+  else {
+    localStorage.removeItem(PROOF);
+    forgetDrafts();
+  }
   proof.set(value);
 }

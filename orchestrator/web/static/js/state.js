@@ -22,9 +22,11 @@ export function shared(value) {
   };
 }
 
+const DRAFT = "helix.draft.";
+
 /** Like `useState`, for what a person has typed: it survives a reload, until it is set to undefined. */
 export function useDraft(name, blank) {
-  const key = `helix.draft.${name}`;
+  const key = DRAFT + name;
   const [, redraw] = useState();
   const [held] = useState({});
   if (held.key !== key) Object.assign(held, { key, value: stored(key) });
@@ -39,6 +41,10 @@ export function useDraft(name, blank) {
     redraw({});
   };
   return [held.value ?? blank, keep];
+}
+
+export function forgetDrafts() {
+  for (const key of Object.keys(localStorage)) if (key.startsWith(DRAFT)) localStorage.removeItem(key);
 }
 
 function stored(key) {
