@@ -1,5 +1,6 @@
 """The database that holds the log: what SQLite and PostgreSQL both give, and their plain errors."""
 
+import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -47,7 +48,9 @@ class Database(ABC):
     shared: ClassVar[bool]
     """Whether several processes, on any host, write to it at once."""
 
-    def __init__(self, name: str, path: Path) -> None:
+    def __init__(self, name: str, path: Path, engine: sa.Engine, writers: int) -> None:
+        """`writers` is how many of this process's threads may be in a write at once."""
+        self._engine, self._writers = engine, threading.Semaphore(writers)
         self.name = name
         """For messages. It holds no password."""
         self.path = path
@@ -70,7 +73,7 @@ class Database(ABC):
     def writing(self, *, alone: bool = True) -> Iterator[sa.Connection]:
         """Commits unless the block raises. It is the only writer until then, if `alone` or not `shared`."""
         try:
-            with self._transaction(alone) as db:
+            with self._turn(), self._transaction(alone) as db:
                 yield db
                 self.commit(db)
             self._failure = None
@@ -119,8 +122,17 @@ class Database(ABC):
             "close that program, then try again",
         )
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        if not self._writers.acquire(timeout=LOCK_WAIT_SECONDS):
+            raise self.locked()
+        try:
+            yield
+        finally:
+            self._writers.release()
 
     @abstractmethod
     def _transaction(self, alone: bool) -> AbstractContextManager[sa.Connection]: ...

@@ -1,7 +1,6 @@
 """The log in a SQLite file, which takes one writer at a time."""
 
 import sqlite3
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,15 +21,15 @@ class Sqlite(Database):
     shared = False
 
     def __init__(self, path: Path, *, durable: bool = True) -> None:
-        super().__init__(str(path), path)
-        self._writer = threading.Lock()
         self._listeners: list[tuple[str, Callable[[str], None]]] = []
-        self._engine = sa.create_engine(
+        engine = sa.create_engine(
             sa.URL.create("sqlite", database=str(path)),
             connect_args={"isolation_level": None, "timeout": LOCK_WAIT_SECONDS},
             max_overflow=-1,
             pool_use_lifo=True,
         )
+        # SQLite's own wait for a lock sleeps in steps, which would delay every hand-off between threads.
+        super().__init__(str(path), path, engine, writers=1)
 
         @sa.event.listens_for(self._engine, "connect")
         def _configure(connection: sqlite3.Connection, _: Any) -> None:
@@ -63,20 +62,11 @@ class Sqlite(Database):
         finally:
             self._listeners.remove((channel, hear))
 
-    def close(self) -> None:
-        self._engine.dispose()
-
     @contextmanager
     def _transaction(self, alone: bool) -> Iterator[sa.Connection]:
-        # SQLite's own wait for a lock sleeps in steps, which would delay every hand-off between threads.
-        if not self._writer.acquire(timeout=LOCK_WAIT_SECONDS):
-            raise self.locked()
-        try:
-            with self.direct() as db:
-                db.exec_driver_sql("BEGIN IMMEDIATE")
-                yield db
-        finally:
-            self._writer.release()
+        with self.direct() as db:
+            db.exec_driver_sql("BEGIN IMMEDIATE")
+            yield db
         for channel, hear in tuple(self._listeners):
             if channel == APPENDED:
                 hear("")

@@ -1,6 +1,5 @@
 """Connections, transactions, the clock and plain errors."""
 
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -40,10 +39,8 @@ class Postgres(Database):
 
     def __init__(self, url: str, path: Path, *, durable: bool = True) -> None:
         self._address = Address(url, durable=durable)
-        super().__init__(self._address.name, path)
         self._ahead_us, self._asked_at = 0, 0.0
-        self._writers = threading.Semaphore(MOST_WRITERS)
-        self._engine = sa.create_engine(
+        engine = sa.create_engine(
             "postgresql+psycopg://",
             creator=self._address.connect,
             pool_size=KEPT_CONNECTIONS,
@@ -52,6 +49,7 @@ class Postgres(Database):
             pool_use_lifo=True,
             use_native_hstore=False,
         )
+        super().__init__(self._address.name, path, engine, MOST_WRITERS)
 
     def clock(self) -> int:
         """This host's clock only counts on from the server's last answer."""
@@ -93,18 +91,8 @@ class Postgres(Database):
             "try again; PostgreSQL's pg_stat_activity shows who is writing",
         )
 
-    def close(self) -> None:
-        self._engine.dispose()
-
-    @contextmanager
-    def _transaction(self, alone: bool) -> Iterator[sa.Connection]:
-        if not self._writers.acquire(timeout=LOCK_WAIT_SECONDS):
-            raise self.locked()
-        try:
-            with self._connected(locks.begin_writing(alone)) as db:
-                yield db
-        finally:
-            self._writers.release()
+    def _transaction(self, alone: bool) -> AbstractContextManager[sa.Connection]:
+        return self._connected(locks.begin_writing(alone))
 
     def _before_migrating(self) -> None:
         with self.direct() as db:
