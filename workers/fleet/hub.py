@@ -136,5 +136,5 @@ class Hub:
             self._tied[project.id] = project.updated_at, time.monotonic(), tie
         return tie
 
-    def _doubt(self, project: Project, agent: str) -> str:
-        return self._survey.doubt(project, agent) if self.muster.has_workers and agent else ""
+    def _doubt(self, project: Project, agent: str, sandbox: bool = False) -> str:
+        return self._survey.doubt(project, agent, sandbox) if self.muster.has_workers and agent else ""

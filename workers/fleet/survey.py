@@ -19,7 +19,9 @@ from orchestrator.git.places import Place, places_of
 from orchestrator.operations.engine import Engine
 from orchestrator.projections import queries
 from workers.agents.launch import check_agent, has_agent
+from workers.processes.confining import sandboxed
 from workers.processes.environment import child_environment
+from workers.processes.sandbox import CannotConfine, Sandbox
 
 EVERY_SECONDS = 15
 GOOD_SECONDS = 600
@@ -35,17 +37,21 @@ class Survey:
         self._engine, self._publish, self._away, self._only = engine, publish, away, only
         self._passed: dict[Hashable, float] = {}
         self._doubted: set[AgentConfig] = set()
+        self._confining: set[tuple[str, str]] = set()
+        """The projects and agents whose runs here have found Helix's own sandbox broken."""
         self._turn = threading.Lock()
 
     def __call__(self) -> float:
         self.look()
         return EVERY_SECONDS
 
-    def doubt(self, project: Project, agent: str) -> str:
-        """After a run that the host may have failed. Gives what it now lacks for that agent."""
+    def doubt(self, project: Project, agent: str, sandbox: bool = False) -> str:
+        """After a run that the host, or its `sandbox`, may have failed. Gives what it lacks for the agent."""
+        if sandbox:
+            self._confining.add((project.id, agent))
         if config := project.config.agent(agent):
             self._doubted.add(config)
-        for subject in (config, *(where.remote for where in project.config.repositories)):
+        for subject in (config, Sandbox, *(where.remote for where in project.config.repositories)):
             self._passed.pop(subject, None)
         return self.look().get(project.id, {}).get(agent, "")
 
@@ -95,6 +101,8 @@ class Survey:
             needs[name] = remotes | {
                 agent if thorough else name: partial(_agent_lack, agent, thorough=thorough)
             }
+            if (project.id, name) in self._confining:
+                needs[name][Sandbox] = partial(_sandbox_lack, self._engine.home.scratch)
         return needs
 
 
@@ -108,6 +116,16 @@ def _lack(check: Callable[[], str]) -> str:
 def _remote_lack(place: Place) -> str:
     wire.probe(place)
     return ""
+
+
+def _sandbox_lack(scratch: Path) -> str:
+    """One with none of a project's settings, since a fault in those is the same on every host."""
+    bare = Sandbox(writable=(), read_only=(), hidden=(), scratch=scratch.resolve())
+    try:
+        with sandboxed(bare, child_environment("survey")):
+            return ""
+    except CannotConfine as error:
+        return f"{error.message}. {error.hint}"
 
 
 def _agent_lack(agent: AgentConfig, *, thorough: bool) -> str:
