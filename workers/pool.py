@@ -8,16 +8,17 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import redis
 import structlog
 from redis.backoff import NoBackoff
+from redis.client import Pipeline
 from redis.retry import Retry
 from rq import Queue, SimpleWorker
 from rq.job import Job
 from rq.serializers import JSONSerializer
-from rq.timeouts import TimerDeathPenalty
+from rq.utils import now
+from rq.worker import WorkerStatus
 
 from events.errors import HelixError
 from events.values import Stage
@@ -26,7 +27,7 @@ from orchestrator.domain.scheduler import Room
 NO_TIMEOUT = -1
 REDIS_SECONDS = 2
 RECONNECT_SECONDS = 0.5
-FAILED_JOB_SECONDS = 3600
+HEARTBEAT_SECONDS = 5
 WORKER_TTL_SECONDS = 45
 
 Perform = Callable[[str, str, str], None]
@@ -61,8 +62,37 @@ def connector(url: str | None) -> Callable[[], redis.Redis]:
 
 
 class _ThreadWorker(SimpleWorker):
-    death_penalty_class = TimerDeathPenalty
+    """It keeps no registry of started, finished or failed jobs, since the log has all that.
+
+    They would take some forty commands a job, and in fakeredis each write wakes every waiting worker.
+    """
+
     max_connection_wait_time = RECONNECT_SECONDS
+
+    def __init__(self, queue: str, client: redis.Redis, perform: Callable[[str, str], None]) -> None:
+        # With one queue RQ waits with BLMOVE, which fakeredis answers at once. Two block.
+        super().__init__(
+            [queue, f"{queue}:spare"],
+            connection=client,
+            serializer=JSONSerializer,
+            worker_ttl=WORKER_TTL_SECONDS,
+        )
+        self._perform = perform
+
+    def execute_job(self, job: Job, queue: Queue) -> None:
+        """Never the function that the job names: whoever can write to Redis must not run code here."""
+        with self.connection.pipeline(transaction=False) as pipeline:
+            self.set_state(WorkerStatus.BUSY, pipeline)
+            pipeline.delete(job.key).execute()
+        try:
+            self._perform(*job.args)
+        except Exception:
+            logger.exception("a job failed", job=job.id)
+
+    def heartbeat(self, timeout: int | None = None, pipeline: Pipeline | None = None) -> None:
+        """RQ asks for three around each job."""
+        if not self.last_heartbeat or abs(now() - self.last_heartbeat).total_seconds() > HEARTBEAT_SECONDS:
+            super().heartbeat(timeout, pipeline)
 
     def _install_signal_handlers(self) -> None:
         """Signals belong to the service's main thread."""
@@ -107,12 +137,7 @@ class Pool:
         own = self._landings if stage is Stage.LAND else self._agents
         with self._noting_errors():
             (self._queue(namespace, "agents") if namespace else own).enqueue_call(
-                "workers.jobs.job.perform",
-                args=(card_id, run_id),
-                job_id=run_id,
-                timeout=NO_TIMEOUT,
-                result_ttl=0,
-                failure_ttl=FAILED_JOB_SECONDS,
+                "workers.jobs.job.perform", args=(card_id, run_id), job_id=run_id, timeout=NO_TIMEOUT
             )
 
     def waiting(self) -> set[str]:
@@ -138,26 +163,14 @@ class Pool:
             self.error = str(error)
 
     def _work(self, queue: str, name: str) -> None:
-        perform = self._perform
-
-        class RunJob(Job):
-            def _execute(self) -> Any:
-                # Never the function that the job names: whoever can write to Redis must not run code here.
-                card_id, run_id = self.args
-                perform(card_id, run_id, name)
+        def perform(card_id: str, run_id: str) -> None:
+            self._perform(card_id, run_id, name)
 
         # RQ's worker gives up when Redis fails at the wrong moment, so another takes its place.
         while not self._closed:
             try:
                 with self._noting_errors(), self._connect() as client:
-                    # With one queue RQ waits with BLMOVE, which fakeredis answers at once. Two block.
-                    _ThreadWorker(
-                        [queue, f"{queue}:spare"],
-                        connection=client,
-                        serializer=JSONSerializer,
-                        job_class=RunJob,
-                        worker_ttl=WORKER_TTL_SECONDS,
-                    ).work(logging_level="WARNING")
+                    _ThreadWorker(queue, client, perform).work(logging_level="WARNING")
             except Exception:
                 logger.exception("a worker failed, and is replaced", worker=name)
             time.sleep(RECONNECT_SECONDS)
