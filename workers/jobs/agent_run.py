@@ -78,10 +78,11 @@ class AgentRun(AgentJob):
         # A comment may ask for nothing, and a conflict may be settled wholly in the branch's favour.
         if not any(work.changed for work in works.values()) and card.type != UPKEEP:
             return self._without_evidence("The agent ended without changing any file", report)
-        if refusal := hooks.hook_refusal(job, message):
-            return job.ending(Outcome.FAILED, refusal)
-        # A hook may have rewritten files, and committed them.
-        works = self._commit_all(message)
+        if found := hooks.hooks_of(job):
+            if refusal := hooks.hook_refusal(job, found, message):
+                return job.ending(Outcome.FAILED, refusal)
+            # A hook may have rewritten files, and committed them.
+            works = self._commit_all(message)
         if failure := self._verify(list(works.values())):
             return job.ending(Outcome.FAILED, failure)
         before = [part.commit for part in parts_of(job.places, card.work).values()]

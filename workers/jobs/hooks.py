@@ -1,6 +1,7 @@
 """The repository's own commit hooks, run on a card's work."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from orchestrator.git.commits import clean_message, identity
@@ -11,15 +12,22 @@ from workers.jobs.context import Job
 from workers.processes.shell import ShellResult
 
 
-def hook_refusal(job: Job, message: str) -> str | None:
+def hooks_of(job: Job) -> list[tuple[Place, Path]]:
+    return [
+        (place, hook)
+        for place in job.places
+        for hook in commit_hooks(place.repository, place.under(job.worktrees_root)).values()
+    ]
+
+
+def hook_refusal(job: Job, hooks: Sequence[tuple[Place, Path]], message: str) -> str | None:
     """Runs them on the card's worktrees, whose edits are committed already. Gives what a hook objected to.
 
     What a hook rewrites is committed, so the card's branch may have moved afterwards.
     """
-    for place in job.places:
-        for name, hook in commit_hooks(place.repository, place.under(job.worktrees_root)).items():
-            if (result := _outcome(job, place, hook, message)) and not result.ok:
-                return f"The {place.named(f'{name} hook')} {result.summary}\n{result.tail}".strip()
+    for place, hook in hooks:
+        if (result := _outcome(job, place, hook, message)) and not result.ok:
+            return f"The {place.named(f'{hook.name} hook')} {result.summary}\n{result.tail}".strip()
     return None
 
 
