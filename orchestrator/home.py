@@ -25,6 +25,7 @@ class Home:
         self.specs = root / "specs"
         self.uploads = root / "uploads"
         self.attachments = root / "attachments"
+        self.spares = root / "spares"
         self.scratch = root / "scratch"
 
     @classmethod

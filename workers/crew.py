@@ -11,6 +11,7 @@ from functools import partial
 import structlog
 
 from orchestrator.domain.room import Room
+from orchestrator.git.spares import spares
 from orchestrator.home import Home
 from orchestrator.operations.engine import Engine
 from workers import guardian
@@ -20,6 +21,7 @@ from workers.chores.chore import Chore
 from workers.chores.leftovers import clear_leftovers
 from workers.chores.requeue import Requeue
 from workers.chores.rescue import rescue
+from workers.chores.spares import DiscardSpares
 from workers.jobs.job import perform
 from workers.jobs.station import Station
 from workers.leases import Leases
@@ -40,6 +42,7 @@ class Crew:
             Chore("rescue", partial(rescue, station)),
             Chore("requeue", self._requeue),
             Chore("caches", partial(prune_caches, engine)),
+            Chore("spares", DiscardSpares(self.leases)),
             self.awake,
         ]
 
@@ -67,12 +70,14 @@ def guarded_leases(engine: Engine) -> Iterator[Leases]:
     if ended := guardian.end_leftovers(home_id):
         logger.warning("ended processes that the last service left", count=ended)
     clear_leftovers(engine)
+    spares.keep_in(engine.home.spares)
     os.environ[guardian.SERVICE_MARKER] = home_id
     with guardian.guarded(home_id, timed=engine.database.shared) as tell_guardian:
         try:
             yield Leases(tell_guardian)
         finally:
             guardian.end_leftovers(home_id)
+            spares.keep_in(None)
 
 
 def told_to_stop() -> threading.Event:

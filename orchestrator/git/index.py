@@ -32,6 +32,13 @@ class Index:
         """Overwrites edits, and deletes the files that the index has and the commit lacks."""
         self._read("-u", commit)
 
+    def switch(self, commit: str) -> None:
+        """As `check_out`, but it never does without the index, and so leaves no file of an earlier commit."""
+        self._git("read-tree", "--reset", "-u", commit)
+
+    def paths(self) -> set[str]:
+        return set(self._git("ls-files", "-z").fields)
+
     def load(self, tree: str) -> None:
         self._read(tree)
 

@@ -33,6 +33,14 @@ class BeforeSetup(msgspec.Struct, frozen=True):
     untracked: frozenset[str]
 
 
+class Filled(msgspec.Struct, frozen=True):
+    """A folder's first checkout."""
+
+    commit: str
+    at: int
+    """In nanoseconds. A file that has not changed since is as git wrote it."""
+
+
 class Record(msgspec.Struct):
     path: str
     branch: str
@@ -42,6 +50,7 @@ class Record(msgspec.Struct):
     checking_out: str | None = None
     """Set while the files and the branch are on their way to this commit, and so are nobody's work."""
     checking_out_from: str | None = None
+    filled: Filled | None = None
     set_up: bool = False
     before_setup: BeforeSetup | None = None
     traces: SetupTraces = SetupTraces()

@@ -9,10 +9,12 @@ from orchestrator.git.index import Index
 from orchestrator.git.process import GitError
 from orchestrator.git.registration import Registration, key_for_path
 from orchestrator.git.repository import Repository
+from orchestrator.git.spares import just_filled, spares
 
 
 @contextmanager
 def scratch_tree(repository: Repository, path: Path, commit: str) -> Iterator[Path]:
+    """It takes no spare: a build cache that goes by the times of files could pass `verify` on other code."""
     path = own_folder(repository, path)
     (found,) = repository.resolve(f"{commit}^{{commit}}")
     if found is None:
@@ -26,7 +28,9 @@ def scratch_tree(repository: Repository, path: Path, commit: str) -> Iterator[Pa
             index.check_out(found)
             registration.repair(found, index.file)
             submodules.fill(repository, path, found, registration.private_dir)
+            filled = just_filled(path, found)
         yield path
+        spares.give(repository, path, index, filled)
     finally:
         remove_scratch_tree(repository, path)
 

@@ -19,6 +19,7 @@ from orchestrator.git.process import GitError
 from orchestrator.git.record import Record, SetupTraces, load_record, save_record
 from orchestrator.git.registration import Registration, key_for_path, private_dir
 from orchestrator.git.repository import Repository, branch_ref
+from orchestrator.git.spares import just_filled, spares
 
 KEPT_MESSAGE = "Keep work that did not land"
 
@@ -140,6 +141,8 @@ class Site:
         if os.path.lexists(self.path):
             self.path.rename(self._trash)
         self.registration.remove()
+        if record is not None and record.filled:
+            spares.give(self.repository, self._trash, self.index, record.filled)
         if record is not None and not checkouts_of(self.repository, record.branch):
             ref = branch_ref(record.branch)
             (tip,) = self.repository.resolve(ref)
@@ -155,14 +158,23 @@ class Site:
         return ref
 
     def _finish_check_out(self, record: Record, commit: str, branch_tip: str | None) -> None:
-        if not disk.is_folder(self.path):
-            disk.erase(self.path)
-            self.path.mkdir(parents=True)
-        self.index.check_out(commit)
+        if record.filled or not self._fill_from_a_spare(commit):
+            if not disk.is_folder(self.path):
+                disk.erase(self.path)
+                self.path.mkdir(parents=True)
+            self.index.check_out(commit)
         self.move_branch(record, commit, branch_tip)
         submodules.fill(self.repository, self.path, commit, self.private_dir)
         record.checking_out = None
+        record.filled = record.filled or just_filled(self.path, commit)
         self.save(record)
+
+    def _fill_from_a_spare(self, commit: str) -> bool:
+        # A first checkout that was cut short may have left another commit's files, and no index of them.
+        disk.erase(self.path)
+        disk.erase(self.index.file)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        return spares.take(self.repository, self.path, self.index, commit)
 
     def _refuse_if_borrowed(self, record: Record) -> None:
         for checkout in checkouts_of(self.repository, record.branch):

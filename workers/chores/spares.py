@@ -1,0 +1,19 @@
+"""Gives back the disk of the spare checkouts, once this host has nothing to do."""
+
+from orchestrator.git.spares import spares
+from workers.leases import Leases
+
+EVERY_SECONDS = 5
+
+
+class DiscardSpares:
+    def __init__(self, leases: Leases) -> None:
+        self._leases = leases
+        self._was_idle = False
+
+    def __call__(self) -> float:
+        # One look alone may fall between two runs.
+        if self._was_idle and not self._leases:
+            spares.discard()
+        self._was_idle = not self._leases
+        return EVERY_SECONDS
