@@ -6,8 +6,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from events.values import Attachment
+from orchestrator.git.disk import erase
 from orchestrator.operations.uploads import checked_name
 from workers.jobs.context import Job
+from workers.jobs.desk import spool_dir
 
 
 class Copy(Struct, frozen=True):
@@ -17,12 +19,15 @@ class Copy(Struct, frozen=True):
 
 
 def attachments_dir(job: Job) -> Path:
-    return job.scratch / "attachments"
+    """In the spool, which is all that codex can show of a run's scratch folder."""
+    return spool_dir(job) / "attachments"
 
 
 def copy_attachments(job: Job) -> list[Copy]:
     folder, copies, taken = attachments_dir(job), [], set[str]()
-    folder.mkdir(parents=True, exist_ok=True)
+    # An agent that was asked earlier in this run may have left a link there.
+    erase(folder)
+    folder.mkdir(parents=True)
     for file in (held.file for held in job.card.attachments):
         # An imported log's names and ids have passed no check of ours.
         stored = job.engine.home.attachment(checked_name(file.id))

@@ -1,6 +1,6 @@
 """What every kind of run has at hand."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,6 +38,10 @@ class Paused(Stopped):
     """The run cannot go on, through no fault of its card, and has paused the project. It says why."""
 
 
+class Unfit(Stopped):
+    """This host cannot do the run, and another may. It says why."""
+
+
 @dataclass
 class Job:
     """`card` and `project` are as they stood when the run was claimed."""
@@ -47,6 +51,8 @@ class Job:
     project: Project
     run: Run
     stop: StopSignal
+    host_cannot_confine: Callable[[], bool] = bool
+    """Asked when a sandbox has failed. If so, the host takes no more such runs until it is mended."""
 
     @property
     def config(self) -> ProjectConfig:
@@ -119,6 +125,8 @@ class Job:
         try:
             yield
         except (CannotConfine, CannotCopy) as error:
+            if isinstance(error, CannotConfine) and self.host_cannot_confine():
+                raise Unfit(error.message) from error
             reason = f"{error.message}. {(error.hint or '').rstrip('.')}, then run `helix resume`"
             self.say(reason)
             confinement = self.confinement if isinstance(error, CannotConfine) else None
@@ -180,3 +188,15 @@ class Job:
 
     def ending(self, outcome: Outcome, detail: str = "", result: Event | None = None) -> Ending:
         return Ending(RunEnded(self.run.id, outcome, detail), result)
+
+
+class UnloggedJob(Job):
+    """Its run is in no log, so its files go with its scratch folder. A subclass says what `note` does."""
+
+    @property
+    def folder(self) -> Path:
+        return self.scratch
+
+    @property
+    def log(self) -> Path:
+        return self.scratch / "log.txt"

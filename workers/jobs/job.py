@@ -19,11 +19,11 @@ from orchestrator.domain.waits import first_line
 from orchestrator.forges.interface import ForgeError
 from orchestrator.git.wire import RemoteError
 from orchestrator.operations import runs
-from workers.jobs.context import Job, Paused, Stopped
+from workers.jobs.context import Job, Paused, Stopped, Unfit
 from workers.jobs.landing import land
 from workers.jobs.proposing import bring_in_pushed_commits, propose
 from workers.jobs.stages import agent_job_for
-from workers.jobs.station import Station
+from workers.jobs.station import OTHER_HOST_MS, Station
 from workers.prompts.render import BrokenTemplate
 
 LAPSED = "Its host was out of touch with the database for too long"
@@ -78,6 +78,8 @@ def _attempt(station: Station, job: Job, work: Callable[[], Ending]) -> Ending:
         ending = work()
     except Paused as why:
         return job.ending(Outcome.INTERRUPTED, str(why))
+    except Unfit as why:
+        return replace(job.ending(Outcome.INTERRUPTED, str(why)), wait_ms=OTHER_HOST_MS)
     except Stopped:
         # If it was a person who stopped the card, the log knows, and records that instead.
         why_not = (

@@ -42,13 +42,14 @@ class Station:
 
     def __init__(self, engine: Engine, leases: Leases, name: str = HERE) -> None:
         self.engine, self.leases, self.name = engine, leases, name
-        self.doubt: Callable[[Project, str], str] = lambda project, agent: ""
+        self.doubt: Callable[[Project, str, bool], str] = lambda project, agent, sandbox: ""
         """In a fleet, looks again for what this host lacks for an agent, and tells the service."""
 
     @contextmanager
     def hosting(self, card: Card, project: Project, stop: StopSignal) -> Iterator[Job]:
         assert card.run
         job = Job(self.engine, card, project, card.run, stop)
+        job.host_cannot_confine = lambda: bool(self._lack(job, sandbox=True))
         yield job
         job.remove_scratch()
 
@@ -68,11 +69,14 @@ class Station:
         outage = ending.ended.outage
         if outage not in _OF_A_HOST and (outage or ending.wait_ms is None):
             return ending
-        try:
-            lack = self.doubt(job.project, job.run.agent)
-        except StoreError:
-            return ending
+        lack = self._lack(job, sandbox=False)
         return Ending(replace(ending.ended, outage=None), wait_ms=OTHER_HOST_MS) if lack else ending
+
+    def _lack(self, job: Job, *, sandbox: bool) -> str:
+        try:
+            return self.doubt(job.project, job.run.agent, sandbox)
+        except StoreError:
+            return ""
 
     def record(self, job: Job, ending: Ending) -> None:
         """A finished run is paid for, so its result waits for a full disk or a locked database to clear."""
