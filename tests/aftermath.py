@@ -10,7 +10,7 @@ from tests.harness import eventually
 def processes_of(site):
     """The living processes that were started for the site's runs."""
     found = []
-    for process in psutil.process_iter():
+    for process in psutil.process_iter(["name"]):
         with suppress(psutil.Error):
             environment = process.environ()
             if "HELIX_RUN_ID" in environment and environment.get("HOME") == site.environment["HOME"]:

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from tests.harness import AGENT, HELIX, eventually, result
+from tests.harness import AGENT, eventually, result
 
 USAGE = {"input_tokens": 100, "output_tokens": 10}
 _STREAMS = {
@@ -69,15 +69,8 @@ def stages(site):
 def flying(site, *arguments, until=None, cwd=None, **variables):
     """A `helix run` in the background. With `until`, it comes once that card's agent has started."""
     before = len(site.journal(until))
-    with subprocess.Popen(
-        [HELIX, "run", *arguments],
-        cwd=cwd or site.repo,
-        env=site.environment | variables,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        text=True,
-    ) as process:
+    streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    with site.start("run", *arguments, cwd=cwd, variables=variables, **streams) as process:
         try:
             if until:
                 eventually(lambda: len(site.journal(until)) > before or process.poll() is not None)
@@ -89,6 +82,6 @@ def flying(site, *arguments, until=None, cwd=None, **variables):
 
 def finished(process, code=0):
     """What it printed, once it has ended."""
-    printed = process.communicate(timeout=120)[1]
-    assert process.returncode == code, printed
+    printed = process.stderr.read()
+    assert process.wait(120) == code, printed
     return printed

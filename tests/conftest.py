@@ -1,24 +1,41 @@
+import gc
 import os
 import signal
+from contextlib import ExitStack
 
 import pytest
 
+from tests import warm, warm_server
 from tests.harness import Site
 
 ON_POSTGRES = os.environ.get("HELIX_TEST_DATABASE") == "postgres"
 """Whether every test that does not choose for itself runs on PostgreSQL."""
 
 
-def pytest_configure():
-    """A shell's background job ignores Ctrl-C, and so would every command that a test interrupts."""
+def pytest_configure(config):
+    # A shell's background job ignores Ctrl-C, and so would every command that a test interrupts.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    gc.set_threshold(50_000)
+    if hasattr(config, "workerinput"):
+        warm.address = config.workerinput["warm"]
+    else:
+        config.add_cleanup((stack := ExitStack()).close)
+        warm.address = stack.enter_context(warm_server.running())
 
 
-@pytest.fixture(autouse=True)
-def _warm_starts(request, monkeypatch):
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node):
+    node.workerinput["warm"] = warm.address
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
     """The tests on outside parts start the installed command, and with HELIX_TEST_COLD=1 all do."""
-    cold = os.environ.get("HELIX_TEST_COLD") or request.node.get_closest_marker("outside")
-    monkeypatch.setattr(Site, "warm", not cold)
+    Site.warm = not (os.environ.get("HELIX_TEST_COLD") or item.get_closest_marker("outside"))
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,6 @@ import itertools
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from pathlib import Path
 import httpx
 
 from tests.harness import eventually
+from tests.ports import reserved_port
 
 TOOLS = Path(__file__).parent.parent / ".tools/gitea/bin"
 USERS = ("owner", "writer", "reader")
@@ -63,8 +63,7 @@ class GiteaServer:
     def start(self):
         program = shutil.which("gitea", path=TOOLS) or shutil.which("gitea")
         assert program, "these tests need gitea in .tools/gitea/bin or on the PATH"
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+        port = reserved_port()
         self.url, user = f"http://127.0.0.1:{port}", getpass.getuser()
         config, log = self.folder / "app.ini", self.folder / "gitea.log"
         config.write_text(CONFIG.format(user=user, folder=self.folder, port=port, page_size=PAGE_SIZE))

@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+from functools import cache
 from pathlib import Path
 
 import yaml
@@ -22,6 +23,7 @@ HELIX = str(Path(sys.executable).with_name("helix"))
 AGENT = str(Path(__file__).with_name("scripted_agent.py"))
 # Only these are on the PATH, so that no test can reach an agent CLI that the machine happens to have.
 TOOLS = "git sh bash env cat cp mv rm mkdir ls sleep touch grep sed head tail wc sort tr cut setsid date"
+_GIT_CONFIG = "[user]\nname = tester\nemail = tester@example.invalid\n[maintenance]\nauto = false\n"
 
 
 def eventually(look, seconds=60, every=None):
@@ -30,7 +32,7 @@ def eventually(look, seconds=60, every=None):
     while not (found := look()):
         waited = time.monotonic() - began
         assert waited < seconds, f"still {found!r} after {seconds} s"
-        time.sleep(every or min(0.02 + waited / 20, 0.25))
+        time.sleep(every or min(0.03 + waited / 8, 0.3))
     return found
 
 
@@ -41,6 +43,11 @@ def connect(home, database_url):
     import psycopg
 
     return psycopg.connect(database_url, autocommit=True)
+
+
+@cache
+def _tools():
+    return list(filter(None, map(shutil.which, TOOLS.split())))
 
 
 class Site:
@@ -57,7 +64,7 @@ class Site:
         self.service_log = folder / "service.log"
         for name in ("repo", "scripts", "user", "bin"):
             (folder / name).mkdir(parents=True)
-        for tool in filter(None, map(shutil.which, TOOLS.split())):
+        for tool in _tools():
             (folder / "bin" / Path(tool).name).symlink_to(tool)
         self.environment = {
             "PATH": str(folder / "bin"),
@@ -71,8 +78,8 @@ class Site:
         if database_url:
             self.environment["HELIX_DATABASE_URL"] = database_url
         self.git("init", "--initial-branch=main")
-        self.git("config", "user.name", "tester")
-        self.git("config", "user.email", "tester@example.invalid")
+        with (self.repo / ".git/config").open("a") as config:
+            config.write(_GIT_CONFIG)
         self.commit({"README.md": "# test\n"})
 
     def git(self, *arguments):
@@ -100,6 +107,19 @@ class Site:
         return subprocess.run(
             command, cwd=cwd, env=env, input=stdin, capture_output=True, text=True, timeout=120
         )
+
+    def start(self, *arguments, cwd=None, variables=None, **streams):
+        """`helix` in the background. The streams are given as to `subprocess.Popen`."""
+        variables = variables or {}
+        kind = warm.Process if self.warm and warm.can_stand_in(variables) else subprocess.Popen
+        command, env = [HELIX, *map(str, arguments)], self.environment | variables
+        return kind(command, cwd=cwd or self.repo, env=env, stdin=subprocess.DEVNULL, **streams)
+
+    def put_helix_on_the_path(self):
+        """For a shell's command lines, and so for agents too."""
+        command = [sys.executable, "-I", "-S", warm.__file__, warm.address] if self.warm else [HELIX]
+        (self.folder / "bin/helix").write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
+        (self.folder / "bin/helix").chmod(0o755)
 
     def helix(self, *arguments, **options):
         """The output of a command that must succeed."""
@@ -150,7 +170,7 @@ class Site:
 
     def hold(self, card, stage):
         """The agent waits in that stage until `release`."""
-        self.script(card, stage, 'until [ -e "$SCRIPTS/$HELIX_CARD_NAME.go" ]; do sleep 0.02; done; succeed')
+        self.script(card, stage, 'until [ -e "$SCRIPTS/$HELIX_CARD_NAME.go" ]; do sleep 0.1; done; succeed')
 
     def release(self, card):
         (self.scripts / f"{card}.go").touch()
@@ -221,14 +241,8 @@ class Site:
 
     def serve(self, *arguments, wait=True, **variables):
         before = self._readies()
-        command, env = [HELIX, "serve", "--port", "0", *map(str, arguments)], self.environment | variables
         with self.service_log.open("a") as log:
-            if self.warm and warm.can_stand_in(variables):
-                self.service = warm.Process(command, self.repo, env, stderr=self.service_log)
-            else:
-                self.service = subprocess.Popen(
-                    command, cwd=self.repo, env=env, stdin=subprocess.DEVNULL, stderr=log
-                )
+            self.service = self.start("serve", "--port", 0, *arguments, variables=variables, stderr=log)
         if wait:
             eventually(lambda: self._readies() > before or self.service.poll() is not None)
             assert self.service.poll() is None, self.service_log.read_text()
@@ -237,7 +251,10 @@ class Site:
     def stop(self, how=signal.SIGTERM):
         service, self.service = self.service, None
         service.send_signal(how)
-        return service.wait(60)
+        code = service.wait(60)
+        # A child that a killed service had just forked holds its socket and its locks for a moment.
+        eventually(lambda: how != signal.SIGKILL or not self.home.is_claimed())
+        return code
 
     def close(self):
         if self.service:
@@ -251,7 +268,7 @@ class Site:
 
 def gate(name):
     """Shell that waits until `Site.release(name)`."""
-    return f'until [ -e "$SCRIPTS/{name}.go" ]; do sleep 0.02; done'
+    return f'until [ -e "$SCRIPTS/{name}.go" ]; do sleep 0.1; done'
 
 
 def quick(title, **more):

@@ -13,7 +13,8 @@ def opened(site):
 
     def open_card(name, *options, until="is yours", project="test"):
         argv = [HELIX, "spectask", "open", site.card(name, project)["id"], *options]
-        terminals.append(PseudoTerminal(argv, site.repo, {"SHELL": "/bin/sh"} | site.environment))
+        environment = {"SHELL": "/bin/sh"} | site.environment
+        terminals.append(PseudoTerminal(argv, site.repo, environment, site.warm))
         terminals[-1].expect(until)
         return terminals[-1]
 

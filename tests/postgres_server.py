@@ -6,7 +6,6 @@ import pwd
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import time
@@ -15,6 +14,8 @@ from pathlib import Path
 
 import psutil
 import psycopg
+
+from tests.ports import reserved_port
 
 START_SECONDS = 60
 
@@ -42,8 +43,7 @@ class PostgresServer:
         self.password = secrets.token_hex(12)
         self.process = None
         self._names = (f"test{number}" for number in itertools.count(1))
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = reserved_port()
         self._settings = {
             "listen_addresses": ",".join({"127.0.0.1", self.host}),
             "port": self.port,

@@ -11,6 +11,8 @@ import termios
 import time
 from contextlib import suppress
 
+from tests import warm
+
 _ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|[\]P_].*?(\x07|\x1b\\)|[ -/]*[0-~])", re.DOTALL)
 # What full-screen programs ask of a terminal, and wait to be told.
 _ANSWERS = {b"\x1b[6n": b"\x1b[1;1R", b"\x1b[c": b"\x1b[?62c"}
@@ -18,15 +20,14 @@ _LOG_IN = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
 
 
 class PseudoTerminal:
-    def __init__(self, argv, cwd, environment):
+    def __init__(self, argv, cwd, environment, warmly=False):
         self._master, slave = os.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", 50, 200, 0, 0))
-        self.process = subprocess.Popen(
-            [sys.executable, "-I", "-S", "-c", _LOG_IN, *map(str, argv)],
-            cwd=cwd,
-            env={"TERM": "xterm-256color"} | environment,
-            stdin=slave,
-        )
+        place = {"cwd": cwd, "env": {"TERM": "xterm-256color"} | environment, "stdin": slave}
+        if warmly:
+            self.process = warm.Process(argv, **place, log_in=True)
+        else:
+            self.process = subprocess.Popen([sys.executable, "-I", "-S", "-c", _LOG_IN, *argv], **place)
         os.close(slave)
         self._written, self._seen = b"", 0
 
@@ -55,6 +56,14 @@ class PseudoTerminal:
         ended = self._seen
         self.expect(">")
         return int(self.text[ended : self._seen - 1]), self.text[begun + 1 : ended - len("<END")]
+
+    def interrupt_a_long_command(self):
+        """The very process that gets the Ctrl-C prints the word, so by then it has the terminal."""
+        self.type("sed s/ake/eeping/\nslake\n")
+        self.expect("sleeping")
+        self.type("\x03")
+        # Until the shell prompts again, what is typed could go to the dying command.
+        self.expect("#", "$")
 
     def wait(self, seconds=60):
         deadline = time.monotonic() + seconds

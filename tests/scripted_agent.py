@@ -4,11 +4,12 @@ Its one argument is a folder. A shell script there, named `<card name>.<stage>` 
 to do. In it, `succeed` does what is done without one: write a spec, or a file named after the card.
 """
 
-import json
+# It starts about a thousand times a run, and `json` and `subprocess` would treble the cost of each start.
 import os
-import subprocess
 import sys
 import time
+from _json import encode_basestring_ascii as quoted
+from _signal import SIGPIPE, SIGXFSZ
 
 SUCCEED = """
 succeed() {
@@ -27,8 +28,9 @@ def main(folder):
     }
 
     def journal(event):
+        texts = "".join(f'"{name}": {quoted(text)}, ' for name, text in {**given, "event": event}.items())
         with open(f"{folder}/journal", "a") as file:
-            file.write(json.dumps({**given, "event": event, "at": time.time(), "pid": os.getpid()}) + "\n")
+            file.write(f'{{{texts}"at": {time.time()}, "pid": {os.getpid()}}}\n')
 
     prompt = sys.stdin.buffer.read()
     with open(f"{folder}/{given['run_id']}.prompt", "wb") as file:
@@ -39,7 +41,9 @@ def main(folder):
         if os.path.exists(path := f"{folder}/{name}.{given['stage']}"):
             with open(path) as file:
                 script = file.read()
-    code = subprocess.run(["sh", "-c", SUCCEED + script], env={**os.environ, "SCRIPTS": folder}).returncode
+    environment = {**os.environ, "SCRIPTS": folder}
+    shell = os.posix_spawnp("sh", ["sh", "-c", SUCCEED + script], environment, setsigdef=(SIGPIPE, SIGXFSZ))
+    code = os.waitstatus_to_exitcode(os.waitpid(shell, 0)[1])
     journal("end")
     sys.exit(code)
 

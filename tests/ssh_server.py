@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.harness import eventually
-from workers.processes.shell import free_port
+from tests.ports import reserved_port
 
 HOST = "box"
 
@@ -55,7 +55,7 @@ class SshServer:
     """`command` reaches it as `HOST`. ssh finds its own files by the user's account, and not by HOME."""
 
     def __init__(self, folder):
-        self.folder, self.port, self.process = folder, free_port(), None
+        self.folder, self.port, self.process = folder, reserved_port(), None
         self.home, self.log = folder / "home", folder / "sshd.log"
         self.home.mkdir()
         for key in ("host_key", "user_key"):

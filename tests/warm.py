@@ -1,23 +1,23 @@
 """`helix` in a process that is forked from one that has imported it, since imports are most of a short run.
 
 It has its own environment, folder, streams and signals, and goes through the command's real entry point.
+`tests/warm_server.py` does the forking. As a script, this file stands in for `helix` on a shell's PATH.
 """
 
-import importlib
-import io
-import multiprocessing
+import json
 import os
+import select
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
-from pathlib import Path
+from contextlib import ExitStack, suppress
+from subprocess import DEVNULL, PIPE
 
-_CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(
-    [__name__, "workers.service", "workers.doctor", "alembic.command", "fakeredis", "uvicorn.lifespan.on"]
-)
+address = None
+"""The server's socket."""
+
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ")
 
 
@@ -26,24 +26,45 @@ def can_stand_in(variables):
 
 
 class Process:
-    """As much of `subprocess.Popen` as the tests use. Its streams are paths."""
+    """As much of `subprocess.Popen` as is used. With `log_in`, its stdin becomes its controlling terminal."""
 
-    def __init__(self, arguments, cwd, env, stdin=os.devnull, stdout=os.devnull, stderr=os.devnull):
-        self.args = arguments
-        self._process = _CONTEXT.Process(target=_main, args=(arguments, cwd, env, stdin, stdout, stderr))
-        self._process.start()
-        self.pid = self._process.pid
+    def __init__(self, args, *, cwd=None, env=None, stdin=None, stdout=None, stderr=None, text=False, **how):
+        self.args, self.returncode, self.stdout, self.stderr = args, None, None, None
+        request = {"args": args, "cwd": cwd or os.getcwd(), "env": dict(os.environ if env is None else env)}
+        self._line = socket.socket(socket.AF_UNIX)
+        self._line.connect(address)
+        with ExitStack() as stack:
+            streams = []
+            for number, given in enumerate((stdin, stdout, stderr)):
+                if given == PIPE:
+                    ours, given = os.pipe()
+                    stack.callback(os.close, given)
+                    setattr(self, (None, "stdout", "stderr")[number], os.fdopen(ours, "r" if text else "rb"))
+                elif given == DEVNULL:
+                    given = stack.enter_context(open(os.devnull, "r+b"))
+                streams.append(number if given is None else given if type(given) is int else given.fileno())
+            socket.send_fds(self._line, [b" "], streams)
+        self._line.sendall(json.dumps(request | how, default=os.fspath).encode() + b"\n")
+        self.pid = self._number()
 
-    def poll(self):
-        return self._process.exitcode
+    def __enter__(self):
+        return self
 
-    returncode = property(poll)
+    def __exit__(self, *_):
+        for pipe in filter(None, (self.stdout, self.stderr)):
+            pipe.close()
+        self.wait()
+
+    def poll(self, timeout=0):
+        if self.returncode is None and select.select([self._line], [], [], timeout)[0]:
+            with self._line:
+                self.returncode = self._number()
+        return self.returncode
 
     def wait(self, timeout=None):
-        self._process.join(timeout)
-        if self.poll() is None:
+        if self.poll(timeout) is None:
             raise subprocess.TimeoutExpired(self.args, timeout)
-        return self.poll()
+        return self.returncode
 
     def send_signal(self, number):
         if self.poll() is None:
@@ -56,31 +77,25 @@ class Process:
     def kill(self):
         self.send_signal(signal.SIGKILL)
 
+    def _number(self):
+        told = self._line.recv(8, socket.MSG_WAITALL)
+        assert told, "tests/warm_server.py has ended"
+        return int(told)
+
 
 def run(arguments, cwd, env, stdin, timeout):
-    with tempfile.TemporaryDirectory() as folder:
-        given, *written = (Path(folder, name) for name in ("stdin", "stdout", "stderr"))
-        given.write_text(stdin)
-        process = Process(arguments, cwd, env, given, *written)
-        try:
-            code = process.wait(timeout)
-        finally:
-            process.kill()
-        return subprocess.CompletedProcess(arguments, code, *(path.read_text() for path in written))
+    with ExitStack() as stack:
+        given, *written = files = [stack.enter_context(tempfile.TemporaryFile("w+")) for _ in range(3)]
+        given.write(stdin)
+        given.seek(0)
+        process = Process(arguments, cwd=cwd, env=env, stdin=given, stdout=written[0], stderr=written[1])
+        stack.callback(process.kill)
+        code = process.wait(timeout)
+        for file in files:
+            file.seek(0)
+        return subprocess.CompletedProcess(arguments, code, *(file.read() for file in written))
 
 
-def _main(arguments, cwd, env, *streams):
-    os.chdir(cwd)
-    os.environ.clear()
-    os.environ.update({name: os.fspath(value) for name, value in env.items()})
-    tempfile.tempdir = None
-    for number, path in enumerate(streams):
-        os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT if number else os.O_RDONLY), number)
-    sys.stdin = io.TextIOWrapper(io.BufferedReader(io.FileIO(0)), "utf-8", "surrogateescape")
-    sys.argv = arguments
-
-    def become(*words):
-        sys.exit(importlib.import_module("workers.__main__").main(*words))
-
-    importlib.import_module("orchestrator.cli.programs")._become = become
-    importlib.import_module("orchestrator.cli.main").main()
+if __name__ == "__main__":
+    address = sys.argv[1]
+    sys.exit(Process(["helix", *sys.argv[2:]]).wait())

@@ -6,7 +6,7 @@ import yaml
 
 from tests.cockpit import well_behaved
 from tests.docs.manual import ROOT, blocks
-from tests.harness import HELIX, eventually
+from tests.harness import eventually
 
 _AT_REST = ("gate", "failed", "dependency")
 
@@ -15,7 +15,7 @@ class Reader:
     def __init__(self, site):
         self.site, self.file = site, site.repo / "project.yaml"
         self.agent = yaml.safe_load(site.project_file().read_text())["spec"]["agent"]
-        (site.folder / "bin/helix").symlink_to(HELIX)
+        site.put_helix_on_the_path()
         (site.folder / "bin/chmod").symlink_to("/bin/chmod")
         well_behaved(site)
 

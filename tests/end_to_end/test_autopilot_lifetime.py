@@ -2,7 +2,6 @@
 
 import signal
 
-import psutil
 import pytest
 
 from tests.aftermath import lives, processes_of
@@ -16,6 +15,10 @@ def _scripted(site):
     yield
     site.close()
     eventually(lambda: not site.home.is_claimed())
+
+
+def sleepers(site):
+    return [process for process in processes_of(site) if process.info["name"] == "sleep"]
 
 
 def test_with_no_yaml_and_no_service(site):
@@ -39,8 +42,11 @@ def test_killed_again_and_again_it_repeats_no_finished_work(site):
     site.script("b", "implement", 'echo "$HELIX_RUN_ID" >> begun; [ $(wc -l < begun) = 4 ] || sleep 600')
     for how in ("alone", "with its service", "by Ctrl-C"):
         with flying(site, "--max-cycles", "3", until="b") as run:
-            eventually(lambda: [p for p in processes_of(site) if p.name() == "sleep"])
-            (service,) = psutil.Process(run.pid).children()
+            sleeper = eventually(lambda: sleepers(site))[0]
+            service = next(each for each in sleeper.parents() if each.cwd() == str(site.home.root))
+            if how == "with its service":
+                # It would otherwise notice, and might be gone before it is killed.
+                service.suspend()
             run.send_signal(signal.SIGINT if how == "by Ctrl-C" else signal.SIGKILL)
             if how == "with its service":
                 service.kill()

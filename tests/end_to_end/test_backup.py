@@ -33,6 +33,7 @@ def backup(site):
     site.until("dropped", "implementation_review")
     site.act("move", "dropped", target="done")
     eventually(lambda: site.history("dropped", "WorktreeCleared"))
+    eventually(lambda: site.history("live", "AgentLaunched"))
     run = eventually(lambda: site.journal("live"))[0]["run_id"]
     eventually(lambda: "hi" in site.home.run_log(site.card("live")["id"], run).read_text())
     site.helix("export", "--with-files", "-o", site.folder / "backup.tgz")

@@ -83,6 +83,7 @@ def test_the_port_answers_healthz_and_offers_no_operation_without_a_key(site):
 
 
 def test_a_very_long_home_and_a_repository_with_packages_named_like_ours(site):
+    site.warm = False
     # Far beyond what a socket's path may hold, and within the 512 bytes of SQLite's.
     site.home = Home(site.folder.joinpath(*["a rather long näme " * 7] * 2))
     site.environment["HELIX_HOME"] = str(site.home.root)

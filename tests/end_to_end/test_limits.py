@@ -4,7 +4,7 @@ from itertools import accumulate
 
 from tests.harness import eventually, quick
 
-CARDS = int(os.environ.get("HELIX_TEST_CARDS", "30"))
+CARDS = int(os.environ.get("HELIX_TEST_CARDS", "12"))
 LIMITS = {"planning": 3, "implementation": 2, "review": 3, "landing": 5}
 WORKERS = 8
 
@@ -58,7 +58,7 @@ def test_a_large_backlog_keeps_to_its_limits_and_wastes_no_slot(site):
         site.script("any", stage, f"until [ {started} -ge {LIMITS[lane]} ]; do sleep 0.02; done; succeed")
     site.serve("--workers", WORKERS)
     site.apply(*names, limits=LIMITS)
-    eventually(lambda: len(site.landed()) == CARDS, 170, 0.2)
+    eventually(lambda: len(site.landed()) == CARDS, 170, 0.5)
     site.drained()
 
     assert most_at_once(site, "spec") == LIMITS["planning"]

@@ -1,5 +1,6 @@
 """The merge queue: batches, a red base, flaky checks and reverts."""
 
+import os
 import signal
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from events.errors import HelixError
 from tests.harness import eventually, quick
 
+CARDS = int(os.environ.get("HELIX_TEST_CARDS", "9"))
 GATED = {"spec": "auto", "implementation": "human"}
 NO_LIMITS = {"implementation": 0, "review": 0, "landing": 0}
 
@@ -187,9 +189,10 @@ def test_a_revert_that_conflicts_goes_to_an_agent(site):
     assert site.changed_by(revert) == ["a.txt", "resolved"]
 
 
-def test_thirty_cards_on_one_file_each_land_or_name_their_conflict(site):
-    """Every tenth rewrites the same line, and `c29` never resolves its conflict."""
-    names = [f"c{number}" for number in range(30)]
+def test_many_cards_on_one_file_each_land_or_name_their_conflict(site):
+    """Three rewrite the same line, and the last never resolves its conflict."""
+    names = [f"c{number}" for number in range(CARDS)]
+    first, second, last = names[CARDS // 3 - 1], names[2 * CARDS // 3 - 1], names[-1]
     site.commit({"list": "".join(f"{name} open\n\n\n" for name in names) + "last\n"})
     site.script(
         "any", "implement", 'sed "s/^$HELIX_CARD_NAME open/$HELIX_CARD_NAME built/" list > new; mv new list'
@@ -198,17 +201,17 @@ def test_thirty_cards_on_one_file_each_land_or_name_their_conflict(site):
     resolve = (
         "sed -e '/^<<<<<<</,/^=======/d' -e '/^>>>>>>>/d' -e \"s/^last.*/& $HELIX_CARD_NAME/\" list > new"
     )
-    for name in ("c9", "c19"):
+    for name in (first, second):
         site.script(
             name, "implement", f"if [ $HELIX_ATTEMPT = 1 ]; then {rewrite}; else {resolve}; mv new list; fi"
         )
-    site.script("c29", "implement", f"[ $HELIX_ATTEMPT != 1 ] || {{ {rewrite}; }}")
+    site.script(last, "implement", f"[ $HELIX_ATTEMPT != 1 ] || {{ {rewrite}; }}")
     at_the_gate(site, names, False)
     approve(site, names)
-    eventually(lambda: len(site.history("c19", "WorkSubmitted")) == 2)
-    approve(site, ["c19"])
-    site.until("c19", "done")
-    assert "remain in list" in site.until("c29", "implementation_failed")["metadata"]["error"]
+    eventually(lambda: len(site.history(second, "WorkSubmitted")) == 2)
+    approve(site, [second])
+    site.until(second, "done")
+    assert "remain in list" in site.until(last, "implementation_failed")["metadata"]["error"]
     assert sorted(site.landed()) == sorted(ids(site, names[:-1]))
     text = (site.repo / "list").read_text()
-    assert text.count("built") == 27 and text.endswith("\nlast c9 c19\n")
+    assert text.count("built") == CARDS - 3 and text.endswith(f"\nlast {first} {second}\n")

@@ -38,7 +38,7 @@ def test_a_usage_limit_parks_the_card_until_its_reset_time(site, model, runtime)
     lifts = []
 
     def limit(_):
-        lifts.append(int(time.time()) + 8)
+        lifts.append(int(time.time()) + 25)
         if runtime is Runtime.CODEX:
             return {"status": 429, "error": {"type": "usage_limit_reached", "resets_at": lifts[0]}}
         told = {"status": "rejected", "reset": str(lifts[0]), "representative-claim": "five_hour"}

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import signal
-import subprocess
 import sys
 import time
 
@@ -21,7 +20,7 @@ from orchestrator.operations.engine import Engine
 from orchestrator.operations.registry import Call
 from orchestrator.settings import Settings
 from tests.aftermath import at_work, lives, outcomes, processes_of
-from tests.harness import HELIX, eventually, gate, quick
+from tests.harness import eventually, gate, quick
 from workers.chores import awake
 
 HALF_DONE = f'echo "$HELIX_RUN_ID" >> half.txt; echo "words of $HELIX_RUN_ID"; {gate("a")}; succeed'
@@ -79,7 +78,7 @@ def test_a_shutdown_that_signals_the_agent_too_costs_no_attempt(site):
     agent = half_way(site)
 
     os.kill(agent["pid"], signal.SIGTERM)
-    eventually(lambda: not lives(agent["pid"]))
+    eventually(lambda: not lives(agent["pid"]), every=0.002)
 
     assert site.stop() == 0
     assert outcomes(site, "a") == ["interrupted"]
@@ -145,7 +144,7 @@ def test_a_death_between_the_merge_and_its_record_lands_the_card_once_and_launch
     site.apply(quick("a"))
     service = site.serve(wait=False)
     victim.write_text(str(service.pid))
-    assert service.wait(60) == -signal.SIGKILL
+    assert service.wait(60) == site.stop(signal.SIGKILL) == -signal.SIGKILL
     assert site.card("a")["status"] == "implementation_review"
     assert site.landed() == [site.card("a")["id"]]
 
@@ -227,13 +226,7 @@ def test_a_second_service_is_refused_and_disturbs_nothing(site):
     }
 
     for variables in ({}, elsewhere):
-        second = subprocess.run(
-            [HELIX, "serve", "--port", "0"],
-            env=site.environment | variables,
-            capture_output=True,
-            text=True,
-            timeout=30,
-        )
+        second = site.run("serve", "--port", 0, **variables)
         assert (second.returncode, second.stderr[:35]) == (1, "error: a service is already running")
 
     assert lives(agent["pid"])

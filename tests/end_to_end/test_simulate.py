@@ -4,7 +4,10 @@ from tests.harness import eventually, quick
 
 
 def test_a_real_drain_is_reproduced_and_would_be_quicker_with_more_room(site):
-    site.script("any", "implement", "sleep 0.2; succeed")
+    # Each outlasts the landing before it, so that however slow git is, the limit is what holds them up.
+    for name, before in (("a", "README.md"), ("b", "a.txt"), ("c", "b.txt")):
+        landed = f"until [ -e {site.repo}/{before} ]; do sleep 0.05; done"
+        site.script(name, "implement", f"{landed}; sleep 0.3; succeed")
     site.apply(*map(quick, "abc"), limits={"implementation": 1})
     site.serve()
     site.drained()

@@ -1,5 +1,4 @@
-import psutil
-
+from tests.aftermath import lives
 from tests.harness import eventually, quick
 
 
@@ -25,7 +24,7 @@ def test_the_script_runs_beside_the_agent_with_a_port_and_ends_with_the_run(site
     assert site.changed_by("a") == ["a.txt"]
     assert f"HELIX_PORT={int((site.repo / 'a.txt').read_text())}" in site.prompts("a", "implement")[0]
     server = int((site.scripts / "pid").read_text())
-    assert not psutil.pid_exists(server) or psutil.Process(server).status() == "zombie"
+    assert not lives(server)
 
     [ref] = eventually(lambda: site.details("a").get("kept_refs"))
     assert f"{ref}: cache/late" in card["notices"][0]

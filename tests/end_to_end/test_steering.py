@@ -1,5 +1,6 @@
 import psutil
 
+from tests.aftermath import lives
 from tests.harness import eventually, gate, quick
 
 WORKS_ON = f"""
@@ -20,7 +21,7 @@ def at_work(site, name):
 
 
 def living(processes):
-    return [process for process in processes if process.is_running() and process.status() != "zombie"]
+    return [process for process in processes if process.is_running() and lives(process.pid)]
 
 
 def kept_draft(site, name):

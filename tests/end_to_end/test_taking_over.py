@@ -6,9 +6,9 @@ import signal
 import sys
 from contextlib import closing
 
-import psutil
 import pytest
 
+from tests.aftermath import lives
 from tests.fake_github import running_github
 from tests.harness import eventually, quick
 from tests.opened import opened  # noqa: F401
@@ -17,13 +17,6 @@ from tests.remote import Remote
 # ruff: noqa: F811
 
 BY_A_PERSON = {"spec": "auto", "implementation": "human"}
-
-
-def lives(pid):
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_a_live_run_gives_way_to_a_person_and_the_next_carries_on_from_them(site, opened):
@@ -44,10 +37,7 @@ def test_a_live_run_gives_way_to_a_person_and_the_next_carries_on_from_them(site
     second = site.run("spectask", "open", 1, "--shell")
     assert (second.returncode, "tester has" in second.stderr) == (1, True)
     # Ctrl-C is for what runs in the shell.
-    terminal.type("echo sle''eping; sleep 600\n")
-    terminal.expect("sleeping")
-    terminal.type("\x03")
-    terminal.expect("^C")
+    terminal.interrupt_a_long_command()
     assert len(site.journal("a")) == 1
     terminal.leave()
 
@@ -118,6 +108,7 @@ def test_after_a_kill_with_no_service_it_opens_again_and_a_reset_waits_for_the_p
     terminal = opened("a", "--shell")
     terminal.run("echo mine > mine.txt")
     terminal.process.kill()
+    terminal.process.wait(60)
     terminal = opened("a", "--shell")
     site.serve()
     site.act("move", "a", target="implementation")
@@ -202,10 +193,7 @@ def test_an_acp_agent_opens_in_its_sandbox(site, opened):
     assert terminal.run(f"test -e {site.home.scratch}/run_other")[0] == 1
     typing = f"{sys.executable} -c 'import fcntl, termios; fcntl.ioctl(0, termios.TIOCSTI, b\" \")'"
     assert "Operation not permitted" in terminal.run(typing)[1]
-    terminal.type("echo sle''eping; sleep 600\n")
-    terminal.expect("sleeping")
-    terminal.type("\x03")
-    terminal.expect("^C")
+    terminal.interrupt_a_long_command()
     terminal.type("exit 3\n")
     assert terminal.wait() == 3
     assert [back["changed"] for back in site.history("a", "CardHandedBack")] == [True]

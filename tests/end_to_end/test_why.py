@@ -2,9 +2,8 @@
 
 import signal
 import subprocess
-from pathlib import Path
 
-from tests.harness import HELIX, eventually
+from tests.harness import eventually
 
 
 def quick(title, **task):
@@ -16,9 +15,9 @@ def why(site, name):
 
 
 def take(site, step):
-    environment = site.environment | {"PATH": f"{Path(HELIX).parent}:{site.environment['PATH']}"}
+    site.put_helix_on_the_path()
     subprocess.run(
-        step, shell=True, check=True, env=environment, cwd=site.folder, capture_output=True, timeout=60
+        step, shell=True, check=True, env=site.environment, cwd=site.folder, capture_output=True, timeout=60
     )
 
 

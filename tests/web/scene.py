@@ -85,7 +85,7 @@ def busy_board(site):
     site.script(titles["diff"], "implement", f"{_write('spend/ledger.py', EXACT)}; {_costing(0.87)}")
     writes = [_write(f'"$HELIX_SPEC_DIR/{name}.md"', text) for name, text in SPEC.items()]
     site.script(titles["spec"], "spec", "; ".join([*writes, _costing(0.19)]))
-    waiting = gate("never").replace("0.02", "1")
+    waiting = gate("never").replace("sleep 0.1", "sleep 1")
     status = "board status . 'Running the tests: 14 of 22 pass'"
     site.script(titles["running"], "implement", f"printf %s {shlex.quote(TRANSCRIPT)}; {status}; {waiting}")
     site.script(titles["planning"], "spec", f"board status . 'Reading the ledger module'; {waiting}")

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.harness import eventually, gate, quick
+from tests.ports import reserved_port
 
 pytestmark = [pytest.mark.outside, pytest.mark.timeout(400)]
 
@@ -86,7 +87,7 @@ def test_a_card_is_written_reviewed_landed_and_looked_back_on(site, visit):
 def test_the_board_is_driven_by_drags_and_keys_and_outlasts_a_restart(site, visit):
     tasks = quick("Alpha", labels=["api"]), {"title": "Beta", "depends_on": ["Alpha"]}
     site.apply(*tasks, approvals={}, auto_start_backlog_tasks=False)
-    site.serve()
+    site.serve("--port", port := reserved_port())
     page = visit.sign_in().page
 
     visit.tile("Beta").wait_for()
@@ -143,10 +144,10 @@ def test_the_board_is_driven_by_drags_and_keys_and_outlasts_a_restart(site, visi
     site.stop()
     expect(page.get_by_text("Reconnecting")).to_be_visible()
     site.call("cards.create", project="test", draft={"title": "Made while it was away"})
-    site.serve("--port", visit.url.rpartition(":")[2])
+    site.serve("--port", port)
     expect(visit.tile("Made while it was away")).to_be_visible()
     site.call("cards.create", project="test", draft={"title": "And afterwards"})
-    expect(visit.tile("And afterwards")).to_be_visible(timeout=20_000)
+    expect(visit.tile("And afterwards")).to_be_visible()
 
 
 def test_a_question_is_answered_and_a_long_transcript_is_paged(site, visit):
