@@ -17,7 +17,7 @@ def needs(site):
 
 
 def until_needed(site, words):
-    eventually(lambda: any(words in reason for reason in needs(site)), every=0.1)
+    eventually(lambda: any(words in reason for reason in needs(site)))
 
 
 def filed(site):
@@ -67,7 +67,7 @@ def test_a_red_merge_is_never_pushed_and_one_card_mends_it_unless_the_base_is_at
     remote.push("main", {"later.txt": "x"})
     site.serve()
     site.release("mend")
-    eventually(lambda: has_the_base(remote), every=0.2)
+    eventually(lambda: has_the_base(remote), every=0.4)
     assert remote.files(BRANCH) == ["README.md", "clash.txt", "later.txt", "renamed.txt"]
     assert filed(site) == [MERGE]
 
@@ -85,7 +85,7 @@ def test_a_conflict_with_the_base_is_settled_by_a_card_that_lands_as_a_merge(sit
     site.script("any", "implement", f"grep '<<<<' a.txt && echo {settled} > a.txt")
     landed = start(site, remote)
     theirs = remote.push("main", {"a.txt": "theirs\n"})
-    eventually(lambda: has_the_base(remote), every=0.2)
+    eventually(lambda: has_the_base(remote), every=0.4)
     assert remote.git("log", "-1", "--format=%P", f"origin/{BRANCH}").split() == [landed, theirs]
     assert remote.git("show", f"origin/{BRANCH}:a.txt") == settled
     assert site.until(MERGE, "done") and site.attempts(MERGE, "implement") == [1]
@@ -129,7 +129,7 @@ def test_checks_and_comments_become_cards_and_auto_merge_keeps_each_cards_commit
     assert "Looks fine" in prompt and "coins" not in prompt and states(remote) == ["open"]
 
     hosted.status(remote.tip(BRANCH), "success")
-    eventually(lambda: states(remote) == ["closed"], every=0.2)
+    eventually(lambda: states(remote) == ["closed"], every=0.4)
     trailers = remote.git("log", "--format=%(trailers:key=Helix-Card,valueonly)", remote.tip("main"))
     assert trailers.split() == [site.card(name)["id"], site.card("a")["id"]]
     eventually(lambda: site.events(types=["IntegrationEnded"]))
@@ -140,7 +140,7 @@ def test_checks_that_stay_red_get_four_cards_and_then_a_person(site, github):
     site.script("any", "implement", "echo $HELIX_RUN_ID > fix.txt")
     start(site, github, auto_merge=True)
     for number in range(2, 7):
-        eventually(lambda number=number: len(site.events(types=["CardLanded"])) == number - 1, every=0.1)
+        eventually(lambda number=number: len(site.events(types=["CardLanded"])) == number - 1)
         github.hosted.status(github.tip(BRANCH), "failure")
     until_needed(site, "its checks have failed")
     assert len(site.events(types=["CardCreated"])) == 5
@@ -162,7 +162,7 @@ def test_a_verify_that_is_red_only_for_a_while_does_not_keep_the_branch_from_its
     github.hosted.status(github.push(BRANCH, {"more.txt": "by a person"}), "success")
     until_needed(site, "`verify` fails on it")
     trouble.unlink()
-    eventually(lambda: states(github) == ["closed"], every=0.2)
+    eventually(lambda: states(github) == ["closed"], every=0.4)
 
 
 def test_the_bases_of_two_repositories_are_verified_and_mended_together(site):
@@ -208,16 +208,16 @@ def test_a_second_night_redoes_what_the_base_undid_and_a_closed_pull_request_is_
     remote.git("switch", "--detach", remote.tip("main"))
     remote.git("revert", "--no-edit", "HEAD")
     remote.git("push", "origin", "HEAD:main")
-    eventually(lambda: "a.txt" not in remote.files(BRANCH), every=0.2)
+    eventually(lambda: "a.txt" not in remote.files(BRANCH), every=0.4)
 
     site.script("redo", "implement", "echo mine > a.txt")
     remote.apply(quick("redo"), **spec)
-    eventually(lambda: states(remote) == ["closed", "open"], every=0.2)
+    eventually(lambda: states(remote) == ["closed", "open"], every=0.4)
     until_needed(site, "no check has reported")
     remote.hosted.close(2)
     until_needed(site, "was closed unmerged")
     remote.push("main", {"other.txt": "x"})
-    eventually(lambda: has_the_base(remote), every=0.2)
+    eventually(lambda: has_the_base(remote), every=0.4)
     assert "a.txt" in remote.files(BRANCH)
 
     remote.apply(quick("c"), **spec)
@@ -240,7 +240,7 @@ def test_what_a_forced_push_dropped_from_the_base_is_not_put_back_unseen(site):
     assert remote.files(BRANCH) == ["README.md", "a.txt"]
 
     dropped = remote.push("main", {"another secret.txt": "x"})
-    eventually(lambda: has_the_base(remote), every=0.2)
+    eventually(lambda: has_the_base(remote), every=0.4)
     remote.git("push", "--force", "origin", f"{clean}:main")
     until_needed(site, f"it holds {dropped[:12]}, which a forced push dropped from main")
     said = site.run("apply", "--dry-run", "-f", site.project_file(repository={"url": remote.url})).stderr
@@ -253,7 +253,7 @@ def test_a_reviewer_who_comments_on_every_answer_gets_only_so_many(site, github)
     start(site, github)
     until_needed(site, "a person is to merge it")
     for landed in range(1, MOST_ANSWERS + 2):
-        eventually(lambda landed=landed: len(site.events(types=["CardLanded"])) == landed, every=0.1)
+        eventually(lambda landed=landed: len(site.events(types=["CardLanded"])) == landed)
         github.hosted.comment(1, "One more thing")
     until_needed(site, "cards were answers")
     assert len(site.events(types=["CardCreated"])) == 1 + MOST_ANSWERS
