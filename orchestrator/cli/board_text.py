@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from orchestrator.cli.output import one_line, plain
+from orchestrator.cli.output import one_line
+from orchestrator.domain.controls import plain
 from orchestrator.domain.times import span
 
 Json = dict[str, Any]

@@ -10,14 +10,9 @@ from contextlib import contextmanager
 import click
 
 from events.errors import HelixError
+from orchestrator.domain.controls import plain
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _C1_IN_UTF8 = re.compile(rb"\xc2([\x80-\x9f])")
-
-
-def plain(text: str) -> str:
-    """Control characters are shown, not obeyed."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def one_line(text: str) -> str:

@@ -8,7 +8,8 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from orchestrator.cli.board_text import Json, label_of, usage_text
-from orchestrator.cli.output import one_line, plain, show, tell
+from orchestrator.cli.output import one_line, show, tell
+from orchestrator.domain.controls import plain
 from orchestrator.domain.times import span
 
 USUAL_WAIT_SECONDS = 10

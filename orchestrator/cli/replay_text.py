@@ -3,8 +3,9 @@
 import click
 
 from orchestrator.cli.board_text import Json, lanes_line, usage_text
-from orchestrator.cli.output import one_line, plain
+from orchestrator.cli.output import one_line
 from orchestrator.cli.pilot_text import stop_lines
+from orchestrator.domain.controls import plain
 from orchestrator.domain.times import span
 
 BAR_WIDTH = 40

@@ -14,11 +14,11 @@ from events.values import Stage, Status
 from orchestrator.domain import bounds
 from orchestrator.domain.card import STAGES, Card, Hold, Step
 from orchestrator.domain.commands import check_length
+from orchestrator.domain.controls import without_controls
 from orchestrator.domain.status import status_of
 
 SLUG_CHARACTERS = 40
 _ESCAPES = re.compile(r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\a\x1b]*(?:\a|\x1b\\)|\x1b[ -/]*[0-~]")
-_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class Column(StrEnum):
@@ -56,7 +56,7 @@ def session_of(card: Card) -> str | None:
 
 
 def one_line(text: str) -> str:
-    return " ".join(_CONTROLS.sub("", _ESCAPES.sub("", text)).split())
+    return " ".join(filter(None, map(without_controls, _ESCAPES.sub("", text).split())))
 
 
 def clean_title(text: str) -> str:

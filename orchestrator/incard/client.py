@@ -5,11 +5,11 @@ Claude's hooks run it outside the sandbox, on a folder that the agent can write,
 
 import json
 import os
-import re
 import stat
 import sys
 import time
 
+from orchestrator.domain.controls import plain
 from orchestrator.incard import grammar
 
 CARD, SPOOL = "BIKUBE_CARD_ID", "BIKUBE_SOCKET"
@@ -18,7 +18,6 @@ NAME_BYTES = 8
 PATIENCE_SECONDS = 5
 WORK_SECONDS = 60
 """For a request that Helix has taken. Giving up on it sooner would invite a second, equal one."""
-_CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 _NOT_RUNNING = "Helix is not running"
 _NO_ANSWER = "no answer from Helix"
 
@@ -53,7 +52,7 @@ def main() -> int:
 def _say(descriptor: int, text: str, code: int) -> int:
     """In UTF-8 whatever the locale, and quietly to a reader that has gone. No text steers a terminal."""
     if os.isatty(descriptor):
-        text = re.sub(_CONTROLS, lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+        text = plain(text)
     try:
         with open(descriptor, "wb", closefd=False) as stream:
             stream.write(text.encode(errors="replace"))

@@ -3,7 +3,9 @@
 import codecs
 import re
 
-_UNPRINTABLE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+from orchestrator.domain.controls import STEERING
+
+_UNPRINTABLE = re.compile(rf"\x1b\[[0-?]*[ -/]*[@-~]|[{STEERING}]")
 
 
 def printable(text: str) -> str:
