@@ -7,12 +7,15 @@ from pathlib import Path
 
 import pytest
 
+from events.config import Runtime
 from tests.aftermath import lives, outcomes
 from tests.fleet import running_fleet
 from tests.harness import AGENT, eventually, gate, quick
 from tests.postgres_server import running_postgres
+from tests.real_agents import real_environment
 from tests.redis_server import running_redis
 from tests.remote import Remote
+from tests.standin import StandIn
 
 HUMAN = {"spec": "human", "implementation": "human"}
 
@@ -140,6 +143,25 @@ def test_a_host_takes_only_cards_whose_agent_and_repository_it_has(fleet):
 
 
 @pytest.mark.outside
+def test_a_host_whose_sandbox_is_broken_leaves_the_card_to_another_and_pauses_nothing(fleet):
+    with StandIn() as model:
+        model.play([{"shell": "echo hello > a.txt"}, {"text": "All done."}])
+        one, two = fleet.host("one"), fleet.host("two")
+        for host in (one, two):
+            host.environment |= real_environment(Runtime.CODEX, host.folder, model.port)
+        (one.folder / "bin/bwrap").write_text("#!/bin/sh\necho 'no namespaces here' >&2; exit 1\n")
+        (one.folder / "bin/bwrap").chmod(0o755)
+        fleet.serve("--workers", 0)
+        one.start()
+        fleet.apply(quick("a"), agent={"runtime": "codex_cli"}, startup={"install": "true"})
+        fleet.until("a", reason="no host can take it (one: the sandbox does not start: no namespaces here")
+        two.start()
+        fleet.until("a", "done")
+    assert fleet.ran_on("a") == ["one", "two"]
+    assert not fleet.events(types=["ProjectPaused", "AgentPaused", "CardFailed"])
+
+
+@pytest.mark.outside
 def test_a_frozen_worker_loses_its_agent_before_its_lease_and_cannot_report_afterwards(fleet):
     fleet.environment["HELIX_LEASE"] = "6"
     fleet.script(
@@ -161,6 +183,9 @@ def test_a_frozen_worker_loses_its_agent_before_its_lease_and_cannot_report_afte
     one.process.send_signal(signal.SIGSTOP)
     eventually(lambda: len(fleet.journal("a")) == 2)
     assert fleet.hosts()["one"]["state"] == "gone"
+    refusal = fleet.run("workers", "drain", "one", "--wait")
+    assert (refusal.returncode, refusal.stdout) == (1, "") and "one is gone" in refusal.stderr
+    fleet.helix("workers", "resume", "one")
     one.process.send_signal(signal.SIGCONT)
     eventually(lambda: "its result is dropped" in one.log.read_text())
     eventually(lambda: fleet.hosts()["one"]["state"] == "up")

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 import structlog
 
@@ -15,7 +14,7 @@ from orchestrator.domain.evolve import new_card
 from orchestrator.domain.project import Project
 from orchestrator.operations.engine import Engine
 from workers.jobs.confinement import first_sandboxed
-from workers.jobs.context import Job
+from workers.jobs.context import Job, UnloggedJob
 from workers.processes.supervision import StopSignal
 
 CLOSING_SECONDS = 0.1
@@ -23,17 +22,7 @@ CLOSING_SECONDS = 0.1
 logger = structlog.get_logger()
 
 
-class _BranchJob(Job):
-    """Its card and run are in no log, so it leaves nothing behind."""
-
-    @property
-    def folder(self) -> Path:
-        return self.scratch
-
-    @property
-    def log(self) -> Path:
-        return self.scratch / "log.txt"
-
+class _BranchJob(UnloggedJob):
     def note(self, *events: Event) -> None:
         logger.warning("verify is flaky on an integration branch", project_id=self.project.id)
 

@@ -26,23 +26,15 @@ from orchestrator.operations.in_card import Caller
 from workers.agents.placeholders import tidy_worktree
 from workers.jobs import spec_files
 from workers.jobs.agent_job import AgentJob
-from workers.jobs.context import Job
+from workers.jobs.context import UnloggedJob
 from workers.jobs.desk import Desk
 from workers.processes.supervision import StopSignal
 from workers.takeover.calling import ask
 from workers.takeover.conversations import begun_since
 
 
-class _AttendedJob(Job):
-    """It is no run of the log's, so it records nothing, and its troubles go to the person."""
-
-    @property
-    def folder(self) -> Path:
-        return self.scratch
-
-    @property
-    def log(self) -> Path:
-        return self.scratch / "setup.txt"
+class _AttendedJob(UnloggedJob):
+    """Its troubles go to the person."""
 
     @contextmanager
     def pausing(self) -> Iterator[None]:
