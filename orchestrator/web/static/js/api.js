@@ -6,7 +6,7 @@ const PROOF = "helix.proof";
 export const proof = shared(localStorage.getItem(PROOF));
 addEventListener("storage", () => proof.set(localStorage.getItem(PROOF)));
 
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(message, hint, status) {
     super(message);
     Object.assign(this, { hint, status });

@@ -27,6 +27,7 @@ export function age(stamp, at) {
 
 const COUNT = new Intl.NumberFormat();
 export const count = (number) => COUNT.format(number);
+export const rate = (number) => number.toLocaleString(undefined, { maximumFractionDigits: 1 });
 
 export function money(usd) {
   if (usd > 0 && usd < 0.005) return "<$0.01";

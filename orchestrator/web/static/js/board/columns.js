@@ -1,7 +1,7 @@
 // The five columns, of the live board or of a past one.
 import { count, words } from "../format.js";
 import { useKeys } from "../keys.js";
-import { Limit } from "../parts/badges.js";
+import { Dot, Limit } from "../parts/badges.js";
 import { html, useLayoutEffect, useRef, useState } from "../preact.js";
 import { shared } from "../state.js";
 import { MoveDialog, useDragging } from "./moving.js";
@@ -69,7 +69,7 @@ export function Columns({ board, project, onMore, movable }) {
 
 function Heading({ column: { name, count: matching, total, lane } }) {
   return html`<div class="column-head">
-    <span class="dot" style=${{ background: `var(--${name})` }}></span>
+    <${Dot} colour=${name} />
     <h2>${words(name)}</h2>
     <span class="muted">${matching === total ? count(total) : `${count(matching)} of ${count(total)}`}</span>
     <${Limit} lane=${lane} label="WIP" />

@@ -3,6 +3,7 @@ import { call } from "../api.js";
 import { words } from "../format.js";
 import { useQuery } from "../live.js";
 import { perform } from "../parts/actions.js";
+import { Dot } from "../parts/badges.js";
 import { Dialog } from "../parts/dialog.js";
 import { Pending } from "../parts/states.js";
 import { complain, say } from "../parts/toasts.js";
@@ -66,7 +67,7 @@ export function MoveDialog({ card, onClose }) {
       ? html`<${Pending} error=${error} />`
       : Object.entries(drops).map(
           ([column, meaning]) => html`<button class="button move" disabled=${Boolean(meaning.refusal)} onClick=${choose(meaning)}>
-            <span class="dot" style=${{ background: `var(--${column})` }}></span>${words(column)}
+            <${Dot} colour=${column} />${words(column)}
             <span class="muted">${meaning.refusal ?? meaning.label}</span>
           </button>`,
         )}

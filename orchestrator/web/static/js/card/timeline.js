@@ -1,13 +1,13 @@
 // Where the card's time went, attempt by attempt.
 import { moment, span, words } from "../format.js";
 import { PULSE_MS, useQuery } from "../live.js";
+import { Dot } from "../parts/badges.js";
 import { Icon } from "../parts/icon.js";
 import { Empty, Pending } from "../parts/states.js";
 import { html } from "../preact.js";
 
 const KINDS = { queued: "Queued", working: "Working", review: "In review", held: "Held" };
 const sum = (seconds) => Object.values(seconds).reduce((total, each) => total + each, 0);
-const Dot = ({ kind }) => html`<span class="dot" style=${{ background: `var(--${kind})` }}></span>`;
 
 export function Timeline({ card }) {
   const { data, error } = useQuery(
@@ -22,7 +22,7 @@ export function Timeline({ card }) {
   const longest = Math.max(...data.attempts.map((attempt) => sum(attempt.seconds) - attempt.seconds.held), 0.001);
   return html`<section class="panel" aria-label="Timeline">
     <dl class="time-totals">
-      ${Object.entries(KINDS).map(([kind, label]) => html`<div><dt><${Dot} kind=${kind} />${label}</dt><dd>${span(data.totals[kind])}</dd></div>`)}
+      ${Object.entries(KINDS).map(([kind, label]) => html`<div><dt><${Dot} colour=${kind} />${label}</dt><dd>${span(data.totals[kind])}</dd></div>`)}
     </dl>
     <div>${data.attempts.map((attempt) => html`<${Attempt} attempt=${attempt} longest=${longest} />`)}</div>
   </section>`;
@@ -50,7 +50,7 @@ function Attempt({ attempt, longest }) {
     <ol>
       ${attempt.spans.map(
         (each) => html`<li title=${moment(each.from)}>
-          <${Dot} kind=${each.kind} /><span>${KINDS[each.kind]}</span><span class="muted">${each.detail}</span><span>${span(each.seconds)}</span>
+          <${Dot} colour=${each.kind} /><span>${KINDS[each.kind]}</span><span class="muted">${each.detail}</span><span>${span(each.seconds)}</span>
         </li>`,
       )}
     </ol>

@@ -1,8 +1,9 @@
-import { count, moment, now, plural, span } from "../format.js";
+import { count, moment, now, plural, rate, span } from "../format.js";
 import { useQuery } from "../live.js";
 import { Empty, Pending } from "../parts/states.js";
 import { html, useMemo } from "../preact.js";
 import { setQuery } from "../router.js";
+import { useTitle } from "../title.js";
 import { Cost, CumulativeFlow, LeadTime, Throughput, TimeLost, costText } from "./charts.js";
 import { Dependencies } from "./graph.js";
 import { WhatIf } from "./what-if.js";
@@ -18,10 +19,9 @@ function Stats({ flow }) {
   const { lead_time: lead, throughput, cost } = flow;
   const held = (name) => flow.cumulative_flow.columns[name].at(-1);
   const lasted = (Date.parse(flow.to) - Date.parse(flow.from)) / 1000;
-  const perDay = throughput.cards_per_day.toLocaleString(undefined, { maximumFractionDigits: 1 });
   const { runs, unpriced_runs: unpriced } = cost.total;
   return html`<dl class="stats wide">
-    <${Stat} name="Finished" value=${count(throughput.cards)}>${lasted >= 86400 ? `${perDay} a day` : `in ${span(lasted)}`}<//>
+    <${Stat} name="Finished" value=${count(throughput.cards)}>${lasted >= 86400 ? `${rate(throughput.cards_per_day)} a day` : `in ${span(lasted)}`}<//>
     <${Stat} name="Median lead time" value=${throughput.cards ? span(lead.median_seconds) : "–"}>
       ${throughput.cards ? `90% within ${span(lead.p90_seconds)}` : "none has finished"}
     <//>
@@ -40,6 +40,7 @@ export function FlowPage({ project, query }) {
   const since = useMemo(() => ({ at: hours ? now.get() - hours * HOUR_MS : 0 }), [hours]);
   const live = { on: (event) => event.project_id === project.id, rest: REST_MS };
   const { data: flow, error } = useQuery("metrics.flow", { project: project.id, since }, live);
+  useTitle(`Flow · ${project.name}`);
   const isBare = flow && !flow.cost.total.runs && !Object.values(flow.cumulative_flow.columns).flat().some(Boolean);
   return html`<div class="page flow">
     <header>

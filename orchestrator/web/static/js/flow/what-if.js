@@ -1,13 +1,11 @@
 // The project's history under other limits, beside what really happened.
 
 import { call } from "../api.js";
-import { plural, span, words } from "../format.js";
+import { plural, rate, span, words } from "../format.js";
 import { Icon } from "../parts/icon.js";
 import { Failure } from "../parts/states.js";
 import { html, useState } from "../preact.js";
 import { Nothing, Panel } from "./chart.js";
-
-const rate = (n) => n.toLocaleString(undefined, { maximumFractionDigits: 1 });
 
 function Change({ was, would, moreIsBetter }) {
   if (!was) return would ? html`<span class="worse">new</span>` : "same";

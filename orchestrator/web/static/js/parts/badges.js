@@ -33,6 +33,8 @@ export function Priority({ priority, named }) {
   </span>`;
 }
 
+export const Dot = ({ colour }) => html`<span class="dot" style=${{ background: `var(--${colour})` }}></span>`;
+
 export function Labels({ labels, most = Infinity }) {
   return html`${labels.slice(0, most).map((label) => html`<span class="chip" title=${label}>${label}</span>`)}
   ${labels.length > most && html`<span class="chip" title=${labels.slice(most).join(", ")}>+${labels.length - most}</span>`}`;
