@@ -4,9 +4,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import psycopg
 import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.schema import CreateIndex
 
 from events.database import (
     LOCK_WAIT_SECONDS,
@@ -32,6 +35,15 @@ DOUBT_SECONDS = 10
 _TIME = "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
 _PASSING = ("08", "40", "53", "57", "58", "25P03", "25006")
 """SQLSTATEs of a lost connection, a full disk, a restart, a silent writer, and a standby."""
+
+
+@compiles(CreateIndex, "postgresql")
+def _as_partial_as_on_sqlite(create: CreateIndex, compiler: Any, **options: Any) -> str:
+    """A table that gave `postgresql_where` itself would make every start import this dialect."""
+    dialects = create.element.dialect_options
+    dialects["postgresql"]["where"] = dialects["sqlite"]["where"]
+    statement: str = compiler.visit_create_index(create, **options)
+    return statement
 
 
 class Postgres(Database):
