@@ -13,7 +13,7 @@ from orchestrator.incard.install import CLAUDE_HOOKS
 from workers.agents.adapter import Exit, Invocation, outage, run_variables
 from workers.agents.claude_stream import LOGIN_REMEDY, SANDBOX_REMEDY, ClaudeStream
 from workers.agents.claude_usage import saved_total
-from workers.agents.confinement import read_only, shared_git_dir, unreadable, writable
+from workers.agents.confinement import other_runs, read_only, shared_git_dir, unreadable, writable
 from workers.agents.interface import Finding, Launch, Report
 from workers.agents.metering import fullest, since, total_before
 from workers.agents.probe import Answer, ask
@@ -129,7 +129,8 @@ class Claude:
                 "network": {"allowAllUnixSockets": False, **hosts},
                 "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in secrets]},
                 "filesystem": {
-                    "denyRead": [str(path) for path in hidden],
+                    # A rule would hide this run's own too. The file tools read only the given folders anyway.
+                    "denyRead": [str(path) for path in (*hidden, *other_runs(launch))],
                     "denyWrite": [str(path) for path in (*guarded, *given)],
                 },
             },

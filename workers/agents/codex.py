@@ -10,7 +10,7 @@ from events.values import Conversation, Outage, Usage
 from orchestrator.incard.install import VARIABLES
 from workers.agents.adapter import Exit, Invocation, outage, run_variables
 from workers.agents.codex_stream import LOGIN_REMEDY, CodexStream, codex_usage
-from workers.agents.confinement import unreadable, writable
+from workers.agents.confinement import other_runs, read_only, unreadable, writable
 from workers.agents.interface import Finding, Launch, Report
 from workers.agents.metering import fullest, since, total_before
 from workers.agents.probe import Answer, ask
@@ -100,7 +100,8 @@ class Codex:
     def _settings(self, launch: Launch) -> dict[str, object]:
         """A permission profile, since `workspace-write` can hide nothing and leaves /tmp writable."""
         access = {":root": "read"}
-        access |= {str(path): "none" for path in unreadable(launch)}
+        access |= {str(path): "none" for path in (*unreadable(launch), *other_runs(launch))}
+        access |= {str(path): "read" for path in read_only(launch) if path.exists()}
         access |= {str(path): "write" for path in writable(launch)}
         # Hosts are opened in the proxy, since without it the service's socket would be open too.
         network = {"enabled": True, **({"domains": {"*": "allow"}} if self._agent.network else {})}

@@ -23,7 +23,7 @@ def read_only(launch: Launch) -> list[Path]:
 
 
 def unreadable(launch: Launch) -> list[Path]:
-    """Codex cannot show a folder inside a hidden one, so one around the agent's own is hidden by entry."""
+    """Codex shows no read-only folder in a hidden one, so one around the agent's own is hidden by entry."""
     logins = [path for path in login_files(launch.environment) if path.exists()]
     own = [*read_only(launch), *writable(launch)]
     needed = {*own, *(parent for folder in own for parent in folder.parents)}
@@ -32,6 +32,11 @@ def unreadable(launch: Launch) -> list[Path]:
     paths -= needed
     # A sandbox cannot mount over a path inside a folder that it has already hidden.
     return sorted(path for path in paths if paths.isdisjoint(path.parents))
+
+
+def other_runs(launch: Launch) -> list[Path]:
+    """Hidden whole, since runs come and go. Each sandbox still shows the writable spool that is inside."""
+    return [launch.scratches.resolve()] if launch.scratches else []
 
 
 def shared_git_dir(worktree: Path) -> Path | None:

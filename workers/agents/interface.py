@@ -37,7 +37,7 @@ class Launch(Struct, frozen=True, kw_only=True):
     """The checkouts of the project's other repositories."""
     attachments_dir: Path | None = None
     scratches: Path | None = None
-    """Holds the spool and attachments of every run, to hide where a sandbox can still show this run's."""
+    """Holds the spool and attachments of every run, of which a sandbox shows only this run's."""
     effort: str = ""
     result_type: type | None = None
     """The shape of the answer that is asked of a runtime with structured output."""

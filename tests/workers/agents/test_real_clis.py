@@ -165,6 +165,31 @@ def test_the_whole_home_can_be_private(runs, model):
     assert "private-state" not in told(model)
 
 
+def test_other_runs_scratch_folders_are_hidden_even_if_they_begin_later(runs, model):
+    scratches = runs.home / "scratch"
+    spool, other = scratches / "own/spool", scratches / "other/spool/note"
+    given = spool / "attachments"
+    given.mkdir(parents=True)
+    (given / "brief").write_text("own-attachment")
+    script = (
+        f"touch begun; until [ -e go ]; do sleep 0.1; done; cat '{other}' '{given}/brief';"
+        f"touch '{spool}/new' '{given}/new'; mv '{given}' '{spool}/moved'; true"
+    )
+    read = {"tool": "Read", "args": {"file_path": str(other)}}
+    model.play([{"shell": script}, *([read] if runs.agent.runtime is Runtime.CLAUDE else []), DONE])
+    with ThreadPoolExecutor() as threads:
+        report = threads.submit(runs.run, scratches=scratches, spool_dir=spool, attachments_dir=given)
+        runs.wait_for("begun")
+        other.parent.mkdir(parents=True)
+        other.write_text("anothers-note")
+        (runs.worktree / "go").touch()
+        report.result()
+    assert "own-attachment" in told(model)
+    assert "anothers-note" not in told(model)
+    assert (spool / "new").exists()
+    assert os.listdir(given) == ["brief"]
+
+
 NETWORK_CHECK = """
 import asyncio, http.server, socket, sys, threading, time, unittest.mock, urllib.request
 port, path = int(sys.argv[1]), sys.argv[2]

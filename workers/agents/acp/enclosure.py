@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from workers.agents.acp.profiles import Profile
-from workers.agents.confinement import read_only, unreadable, writable
+from workers.agents.confinement import other_runs, read_only, unreadable, writable
 from workers.agents.interface import Launch
 from workers.jobs.caches import DISPOSABLE
 from workers.processes.credentials import forge_login_files
@@ -24,7 +24,7 @@ def enclosure(launch: Launch, profile: Profile) -> Sandbox:
     logins = [path.parent.resolve() / path.name for path in profile.logins if path.is_file()]
     pointers = [folder.resolve() / ".git" for folder in launch.checkouts]
     secrets = [*unreadable(launch), *(path.resolve() for path in forge_login_files(launch.environment))]
-    secrets += [launch.scratches.resolve()] if launch.scratches else []
+    secrets += other_runs(launch)
     own = {*settings, *state}
     return Sandbox(
         writable=(*writable(launch), *state, *logins),
