@@ -50,10 +50,6 @@ def find_stacks(folder: Path) -> list[Stack]:
     return [stack for stack in (_lefthook(folder), *found) if stack and (stack.install or stack.check)]
 
 
-def usual_install(folder: Path) -> str:
-    return install_script(find_stacks(folder))
-
-
 def usual_check(folder: Path) -> str:
     """First installs what the check needs and does not find, so it works in a bare worktree too."""
     stacks = find_stacks(folder)

@@ -7,7 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from events.config import ACP_RUNTIMES, Runtime
+from events.config import Runtime
+from events.runtimes import ACP_RUNTIMES
 
 KEY_VARIABLE = {
     Runtime.CODEX: "STANDIN_KEY",

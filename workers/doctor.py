@@ -10,8 +10,9 @@ from pathlib import Path
 import redis
 
 from events import log
-from events.config import BUILT_IN_AGENTS, VENDORS, AgentConfig, ProjectConfig
+from events.config import AgentConfig, ProjectConfig
 from events.errors import HelixError
+from events.runtimes import BUILT_IN_AGENTS, VENDORS
 from orchestrator.cli.output import show
 from orchestrator.git.copying import copy_into, files_to_copy
 from orchestrator.git.places import places_of
@@ -21,8 +22,9 @@ from orchestrator.home import Home
 from orchestrator.operations.engine import Engine
 from orchestrator.operations.naming import find_projects
 from orchestrator.settings import Settings, load_settings
+from workers.agents.acp.profiles import has_agent
 from workers.agents.interface import Finding
-from workers.agents.launch import check_agent, has_agent
+from workers.agents.launch import check_agent
 from workers.jobs.confinement import Confinement, first_sandboxed
 from workers.jobs.startup import usual_fetches
 from workers.jobs.verify import usual_checks

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from events.config import ACP_RUNTIMES, AgentConfig, Gate, ProjectConfig, Runtime
+from events.config import AgentConfig, Gate, ProjectConfig, Runtime
 from events.errors import HelixError
+from events.runtimes import ACP_RUNTIMES
 from events.tracking import Terms
 
 

@@ -4,6 +4,7 @@ import click
 from click.shell_completion import CompletionItem, get_completion_class
 
 from events.errors import HelixError
+from events.runtimes import BUILT_IN_AGENTS
 from orchestrator.cli.output import one_line, show
 
 MOST_OFFERED = 200
@@ -40,8 +41,6 @@ def complete_sample(ctx: click.Context, param: click.Parameter, typed: str) -> l
 
 
 def complete_agent(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from events.config import BUILT_IN_AGENTS
-
     names = dict.fromkeys([*(agent["name"] for agent in _ask("projects.agents")), *BUILT_IN_AGENTS])
     return [one_line(name) for name in names if name.startswith(typed)]
 

@@ -13,6 +13,7 @@ from typing import Any
 import click
 
 from events.errors import HelixError
+from events.runtimes import VENDORS
 from orchestrator.cli.client import send
 from orchestrator.cli.output import show, tell
 from orchestrator.cli.programs import program
@@ -33,9 +34,7 @@ _THE_USERS_OWN = (
 
 
 @click.command()
-@click.option(
-    "--agent", type=click.Choice(["codex", "claude"]), help="Use the real agent, on your own account."
-)
+@click.option("--agent", type=click.Choice(VENDORS), help="Use the real agent, on your own account.")
 @click.option(
     "--keep", type=click.Path(file_okay=False, path_type=Path), help="Work in this folder, and keep it."
 )

@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from events.errors import HelixError
+from events.runtimes import BUILT_IN_AGENTS, VENDORS
 from orchestrator.cli.board_text import Json
 from orchestrator.cli.options import project_option
 from orchestrator.cli.piloting import fly
@@ -22,7 +23,7 @@ _OPTIONS = [
     project_option,
     click.option(
         "--agent",
-        help="codex, claude, gemini, qwen, opencode, goose, or one of the project's.  "
+        help=f"{', '.join(BUILT_IN_AGENTS)}, or one of the project's.  "
         "[default: HELIX_AGENT, else the project's]",
     ),
     click.option("--claude", "vendor", flag_value="claude", help="Short for --agent claude."),
@@ -85,7 +86,7 @@ def _wishes(
         "agent": agent or vendor or variable("HELIX_AGENT"),
         "reviewer": reviewer,
         "alternate": variable("HELIX_ALT_AGENT"),
-        "installed": [name for name in ("codex", "claude") if shutil.which(name)],
+        "installed": [name for name in VENDORS if shutil.which(name)],
         # A flag wins over a variable, and then the narrower over the wider.
         "smart_model": smart or model or variable("HELIX_SMART_MODEL") or variable("HELIX_MODEL"),
         "cheap_model": cheap or model or variable("HELIX_CHEAP_MODEL") or variable("HELIX_MODEL"),

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from events.errors import HelixError
+from events.runtimes import BUILT_IN_AGENTS, VENDORS
 from orchestrator.cli.client import call
 from orchestrator.cli.completion import complete_file
 from orchestrator.cli.options import organization_option, read_text
@@ -17,21 +18,18 @@ from orchestrator.cli.output import one_line, show, tell
 from orchestrator.domain.bounds import PROJECT_FILE_BYTES
 from orchestrator.domain.wording import counted
 
-_AGENTS = ("claude", "codex", "gemini", "qwen", "opencode", "goose")
-
 
 @click.command()
 @click.option(
     "-f", "--file", "target", default="project.yaml", show_default=True, help="Where to write; - prints."
 )
-@click.option("--agent", type=click.Choice(_AGENTS), help="Default: the one that is installed.")
+@click.option("--agent", type=click.Choice(BUILT_IN_AGENTS), help="Default: the one that is installed.")
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 @click.option(
     "--overnight", is_flag=True, help="Let a reviewing agent decide at both gates, within a budget."
 )
 def init(target: str, agent: str | None, force: bool, overnight: bool) -> None:
     """Write a commented project file. It is for the repository that you stand in."""
-    from events.config import BUILT_IN_AGENTS
     from orchestrator.git.repository import open_repository, toplevel
     from orchestrator.project_file.template import starter_file
 
@@ -41,7 +39,7 @@ def init(target: str, agent: str | None, force: bool, overnight: bool) -> None:
     branch = open_repository(str(root)).current_branch()
     if branch is None:
         raise HelixError(f"{root} has no branch checked out", "switch to the branch that work should land on")
-    agent = agent or next(filter(shutil.which, _AGENTS), "claude")
+    agent = agent or next(filter(shutil.which, ("claude", *BUILT_IN_AGENTS)), "claude")
     runtime = BUILT_IN_AGENTS[agent]
     url = os.path.relpath(root, Path(target).resolve().parent)
     text = starter_file(root, name=root.name, branch=branch, url=url, runtime=runtime, overnight=overnight)
@@ -75,8 +73,6 @@ def apply(source: str, dry_run: bool, consent: bool) -> None:
       helix apply -f project.yaml --dry-run
       helix apply -f project.yaml -o acme
     """
-    from events.config import VENDORS
-
     fetched = "://" in source
     if fetched:
         from orchestrator.cli.fetching import fetch_text

@@ -83,9 +83,7 @@ class GiteaForge(HostedForge):
                 ):
                     yield replace(remark, line=remark.position or remark.original_position or None)
 
-    def _tickets(self, label: str) -> Iterable[wire.Ticket]:
-        # The filter reads a comma as a list of labels.
-        query = {"labels": label} if label and "," not in label else {}
+    def _tickets(self, query: dict[str, str]) -> Iterable[wire.Ticket]:
         return self._rest.each("/issues", list[wire.Ticket], state="open", type="issues", **query)
 
     def _may_write(self, login: str) -> bool:

@@ -136,9 +136,7 @@ class GitHubForge(HostedForge):
             if remark.pull_request_review_id in submitted:
                 yield replace(remark, line=remark.line or remark.original_line)
 
-    def _tickets(self, label: str) -> Iterable[wire.Ticket]:
-        # The filter reads a comma as a list of labels.
-        query = {"labels": label} if label and "," not in label else {}
+    def _tickets(self, query: dict[str, str]) -> Iterable[wire.Ticket]:
         return self._rest.each("/issues", list[wire.Ticket], state="open", direction="asc", **query)
 
     def _send(

@@ -46,7 +46,7 @@ class HostedForge(ABC):
         """Those of these reviews, with `line` filled in."""
 
     @abstractmethod
-    def _tickets(self, label: str) -> Iterable[wire.Ticket]: ...
+    def _tickets(self, query: dict[str, str]) -> Iterable[wire.Ticket]: ...
 
     def find_pull(self, branch: str, base: str) -> Pull | None:
         number = self._latest(branch, base, "all")
@@ -129,7 +129,9 @@ class HostedForge(ABC):
         )
 
     def issues(self, label: str) -> Iterator[Issue]:
-        for ticket in self._tickets(label):
+        # The filter reads a comma as a list of labels.
+        query = {"labels": label} if label and "," not in label else {}
+        for ticket in self._tickets(query):
             labels = tuple(each.name for each in ticket.labels or [])
             # Gitea ignores a label that it does not know, and would give every issue.
             wanted = not label or label.casefold() in map(str.casefold, labels)

@@ -4,15 +4,8 @@ import re
 import shlex
 from pathlib import Path
 
-from events.config import (
-    ACP_RUNTIMES,
-    BUILT_IN_AGENTS,
-    CLAUDE_PROVIDERS,
-    AgentConfig,
-    Prices,
-    ProjectConfig,
-    Runtime,
-)
+from events.config import CLAUDE_PROVIDERS, AgentConfig, Prices, ProjectConfig, Runtime
+from events.runtimes import ACP_RUNTIMES, BUILT_IN_AGENTS
 from orchestrator.project_file.paths import absolute
 from orchestrator.project_file.problems import Notices, Problem, quoted, suggestion
 from orchestrator.project_file.recipes import read_recipes

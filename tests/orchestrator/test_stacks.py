@@ -4,10 +4,14 @@ import subprocess
 
 import pytest
 
-from orchestrator.stacks import find_stacks, usual_check, usual_install
+from orchestrator.stacks import find_stacks, install_script, usual_check
 
 TESTED = json.dumps({"scripts": {"test": "node --test"}})
 HOOK = "pre-commit:\n  jobs:\n    - run: make lint\n"
+
+
+def usual_install(folder):
+    return install_script(find_stacks(folder))
 
 
 def lay_out(folder, files):

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from events.config import ACP_RUNTIMES, AgentConfig, Runtime
+from events.config import AgentConfig, Runtime
+from events.runtimes import ACP_RUNTIMES
 from events.values import Conversation, Outage, Outcome, Usage
 from workers.agents import rendering
 from workers.agents.acp.adapter import Acp
-from workers.agents.acp.profiles import has_agent
 from workers.agents.adapter import Adapter, Exit, cut_short, outage
 from workers.agents.claude import Claude
 from workers.agents.claude_usage import cap_arguments
@@ -26,8 +26,6 @@ from workers.agents.transcript import Transcript
 from workers.processes.supervision import CannotStart, StopSignal, describe, supervise
 from workers.processes.text import printable, shorten
 from workers.processes.watch import Ending
-
-__all__ = ["check_agent", "command_line", "has_agent", "resumable", "run_agent", "salvage", "tidy_worktree"]
 
 PROMPT, STREAM, LOG = "prompt.md", "stream.jsonl", "log.txt"
 _DETAIL_CHARACTERS = 4000

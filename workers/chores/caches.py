@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from orchestrator.domain.times import DAY_MS
 from orchestrator.git import disk
 from orchestrator.operations.engine import Engine
 from orchestrator.projections import queries
@@ -11,7 +12,7 @@ from workers.jobs.caches import DISPOSABLE, cache_variables
 
 EVERY_SECONDS = 3600
 MOST_BYTES = 10 << 30
-UNUSED_MS = 30 * 24 * 3_600_000
+UNUSED_MS = 30 * DAY_MS
 TRASH = ".pruned"
 
 

@@ -15,7 +15,8 @@ from events.values import Outcome, Stage
 from orchestrator.domain.runs import Ending
 from orchestrator.git.side_by_side import remove_scratch_trees
 from orchestrator.projections import queries
-from workers.agents.launch import salvage, tidy_worktree
+from workers.agents.launch import salvage
+from workers.agents.placeholders import tidy_worktree
 from workers.guardian import GRACE_SECONDS
 from workers.jobs.context import Job
 from workers.jobs.landing import already_landed

@@ -18,7 +18,8 @@ from orchestrator.git.hook_stage import commit_hooks
 from orchestrator.git.places import Place, places_of
 from orchestrator.operations.engine import Engine
 from orchestrator.projections import queries
-from workers.agents.launch import check_agent, has_agent
+from workers.agents.acp.profiles import has_agent
+from workers.agents.launch import check_agent
 from workers.processes.confining import sandboxed
 from workers.processes.environment import child_environment
 from workers.processes.sandbox import CannotConfine, Sandbox

@@ -5,7 +5,7 @@ import pytest
 from events.config import Approvals, Gate, RepositoryConfig, Runtime
 from orchestrator.project_file.reading import read_project_file
 from orchestrator.project_file.template import starter_file
-from orchestrator.stacks import usual_install
+from orchestrator.stacks import find_stacks, install_script
 
 
 def starter(folder, name="shop", branch="main", runtime=Runtime.CLAUDE):
@@ -42,7 +42,7 @@ def test_each_stack_is_installed_and_checked(tmp_path, folder):
     (tmp_path / folder).mkdir()
     (tmp_path / folder / "go.mod").touch()
     config = read(starter(tmp_path), tmp_path).config
-    assert config.startup.install == usual_install(tmp_path)
+    assert config.startup.install == install_script(find_stacks(tmp_path))
     assert config.verify.startswith("cargo check --workspace\n(cd ")
     assert config.verify.endswith(" && go test ./...)")
 

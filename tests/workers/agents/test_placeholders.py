@@ -1,4 +1,4 @@
-from workers.agents.launch import tidy_worktree
+from workers.agents.placeholders import tidy_worktree
 
 
 def make(path, text="", mode=0o444):

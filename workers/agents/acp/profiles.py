@@ -7,7 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from events.config import BUILT_IN_AGENTS, AgentConfig, Runtime
+from events.config import AgentConfig, Runtime
+from events.runtimes import BUILT_IN_AGENTS
 from workers.processes.credentials import gemini_home, opencode_home, qwen_home, xdg_home
 
 _PROGRAMS = {runtime: name for name, runtime in BUILT_IN_AGENTS.items()}
