@@ -2,7 +2,8 @@
 
 import fcntl
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
@@ -78,9 +79,11 @@ class Home:
         signs = (self.run_dir(card_id, run_id), self.run_log(card_id, run_id))
         return max((int(path.stat().st_mtime * 1000) for path in signs if path.exists()), default=0)
 
-    def locked(self, name: str = "home", *, exclusive: bool) -> AbstractContextManager[bool]:
+    def locked(
+        self, name: str = "home", *, exclusive: bool, seconds: float = 0, give_up: Callable[[], bool] = bool
+    ) -> AbstractContextManager[bool]:
         self.create()
-        return file_lock(self.root / f"{name}.lock", exclusive=exclusive)
+        return file_lock(self.root / f"{name}.lock", exclusive=exclusive, seconds=seconds, give_up=give_up)
 
     def is_claimed(self) -> bool:
         """Whether a service holds the home, or is waiting to."""
@@ -111,15 +114,30 @@ class Home:
 
 
 @contextmanager
-def file_lock(path: Path, *, exclusive: bool, create: bool = True) -> Iterator[bool]:
-    """Tries once, and gives whether it got the lock. The kernel frees it when its holder dies."""
+def file_lock(
+    path: Path,
+    *,
+    exclusive: bool,
+    create: bool = True,
+    seconds: float = 0,
+    give_up: Callable[[], bool] = bool,
+) -> Iterator[bool]:
+    """Gives whether it got the lock within `seconds`. The kernel frees it when its holder dies."""
+    deadline = time.monotonic() + seconds
     descriptor = os.open(path, os.O_RDONLY | (os.O_CREAT if create else 0), 0o600)
     try:
-        try:
-            fcntl.flock(descriptor, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)
-            held = True
-        except BlockingIOError:
-            held = False
+        while (
+            not (held := _try_lock(descriptor, exclusive)) and time.monotonic() < deadline and not give_up()
+        ):
+            time.sleep(0.01)
         yield held
     finally:
         os.close(descriptor)
+
+
+def _try_lock(descriptor: int, exclusive: bool) -> bool:
+    try:
+        fcntl.flock(descriptor, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

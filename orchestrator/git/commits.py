@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
+from orchestrator.domain.controls import without_controls
 from orchestrator.git.process import GitError
 from orchestrator.git.repository import Repository
 
@@ -19,8 +20,6 @@ IDENTITY_SECONDS = 60
 
 # Git reads no trailer below a scissors line, so one would hide ours.
 _RESERVED_LINE = re.compile(r"\s*helix-card\s*:|.*-{8,} >8 -{8,}", re.IGNORECASE)
-# `git log` would pass these on to the terminal of everyone who reads the history.
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _TRAILER = re.compile(r"[A-Za-z0-9-]+: \S")
 _identities: WeakKeyDictionary[Repository, tuple[list[object], dict[str, str]]] = WeakKeyDictionary()
 
@@ -47,7 +46,8 @@ def wants_signature(repository: Repository) -> bool:
 
 def clean_message(message: str, card_id: str | None = None) -> str:
     """The message with no claim to a card but the trailer for `card_id`."""
-    lines = [_CONTROL.sub("", line).rstrip() for line in message.splitlines()]
+    # `git log` would pass controls on to the terminal of everyone who reads the history.
+    lines = [without_controls(line).rstrip() for line in message.splitlines()]
     text = "\n".join(line for line in lines if not _RESERVED_LINE.match(line)).strip() or FALLBACK_MESSAGE
     if card_id is None:
         return f"{text}\n"
