@@ -1,20 +1,20 @@
 """The append-only log. The table is declared with SQLModel; rows go through SQLAlchemy Core, for speed."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
 
 # Importing an event's class registers its type.
-from events import autopilot, cards, directory, edits, in_card, projects, pulls, takeovers  # noqa: F401
+from events import autopilot, cards, directory, edits, in_card, projects, pulls, rows, takeovers  # noqa: F401
 from events.event import DECODERS, Event, Recorded, encode
 
-PAGE = 2000
-FOLDED_AT_ONCE = 200
+PAGE = rows.PAGE
+FOLDED_AT_ONCE = 64
 """Few enough to be gone before the cycle collector looks, and to stay in the processor's cache."""
-STREAMED: Mapping[str, Any] = {"stream_results": True, "max_row_buffer": PAGE}
-"""For a result of any length. PostgreSQL would otherwise send all of it at once."""
+STREAMED = rows.STREAMED
 POSITION: Any = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 """SQLite's INTEGER has 64 bits, and only a key of that type is the row's own id."""
 
@@ -46,6 +46,17 @@ _HEAD = sa.select(_c.position, _c.at).order_by(_c.position.desc()).limit(1)
 
 Fact = tuple[int, str, int, str, Event]
 """What a fold needs of an event: position, stream, time, actor and the event itself."""
+# Each column costs a twentieth of a replay, so a type and its schema version come as one.
+_SHAPE = sa.literal_column(
+    "CASE schema_version WHEN 1 THEN type ELSE type || '@' || schema_version END", sa.String
+)
+FACT_COLUMNS = (_c.position, _c.stream, _c.at, _c.actor, _SHAPE, _c.data)
+
+
+@cache
+def _decoder(shape: str) -> Callable[[str], Event]:
+    name, _, schema_version = shape.partition("@")
+    return DECODERS[name, int(schema_version)] if schema_version.isdecimal() else DECODERS[shape, 1]
 
 
 def row_of(recorded: Recorded) -> dict[str, Any]:
@@ -65,7 +76,11 @@ def row_of(recorded: Recorded) -> dict[str, Any]:
 
 
 def append(db: sa.Connection, batch: Sequence[Recorded]) -> None:
-    db.execute(_INSERT, [row_of(recorded) for recorded in batch])
+    append_rows(db, [row_of(recorded) for recorded in batch])
+
+
+def append_rows(db: sa.Connection, batch: Sequence[Mapping[str, Any]]) -> None:
+    rows.insert(db, _INSERT, batch)
 
 
 def holds(db: sa.Connection, recorded: Recorded) -> bool:
@@ -105,16 +120,19 @@ def read(
     until: int | None = None,
     project_id: str | None = None,
     stream: str | None = None,
+    other_than_project: str | None = None,
     types: Sequence[str] = (),
     limit: int | None = None,
 ) -> Iterator[Recorded]:
     query = _select(list(_c), after, until, project_id, stream).limit(limit)
+    if other_than_project:
+        query = query.where(_c.project_id != other_than_project)
     if types:
         query = query.where(_c.type.in_(types))
-    with db.execute(query, execution_options={} if stream or limit else STREAMED) as rows:
-        for page in rows.partitions(PAGE):
-            for *envelope, name, schema_version, data in page:
-                yield Recorded(*envelope, DECODERS[name, schema_version](data))  # type: ignore[call-arg]
+    for page in rows.pages(db, query, FOLDED_AT_ONCE, short=bool(stream or limit)):
+        for position, about, version, project, at, actor, cause, name, schema_version, data in page:
+            event = DECODERS[name, schema_version](data)
+            yield Recorded(position, about, version, project, at, actor, cause, event)
 
 
 def facts(
@@ -126,11 +144,13 @@ def facts(
     stream: str | None = None,
 ) -> Iterator[list[Fact]]:
     """Pages of events, with no more of each than a fold needs."""
-    columns = [_c.position, _c.stream, _c.at, _c.actor, _c.type, _c.schema_version, _c.data]
-    query = _select(columns, after, until, project_id, stream)
-    with db.execute(query, execution_options={} if stream else STREAMED) as rows:
-        for page in rows.partitions(FOLDED_AT_ONCE):
-            yield [
-                (position, about, at, actor, DECODERS[name, schema_version](data))
-                for position, about, at, actor, name, schema_version, data in page
-            ]
+    query = _select(FACT_COLUMNS, after, until, project_id, stream)
+    return map(facts_in, rows.pages(db, query, FOLDED_AT_ONCE, short=bool(stream)))
+
+
+def facts_in(page: Iterable[Sequence[Any]]) -> list[Fact]:
+    """Decodes rows of `FACT_COLUMNS`."""
+    return [
+        (position, stream, at, actor, _decoder(shape)(data))
+        for position, stream, at, actor, shape, data in page
+    ]

@@ -3,12 +3,12 @@
 import codecs
 import hashlib
 from collections.abc import Iterator
-from typing import IO, Annotated, Any, TypeVar
+from typing import IO, Annotated, Any, NoReturn, TypeVar
 
 import msgspec
 import sqlalchemy as sa
 
-from events import log
+from events import log, rows
 from events.database import FORMAT
 from orchestrator.backup.errors import BadBackup
 from orchestrator.domain.times import stamp
@@ -35,7 +35,7 @@ class Header(msgspec.Struct):
     exported_at: str = ""
 
 
-class Row(msgspec.Struct, forbid_unknown_fields=True):
+class Row(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     position: Count
     stream: Id
     version: Count
@@ -56,17 +56,17 @@ class Closing(msgspec.Struct):
 
 def write_log(db: sa.Connection, target: IO[bytes], now: int) -> int:
     """Gives the number of events."""
-    encode, digest = msgspec.json.encode, hashlib.sha256()
+    encoder, digest = msgspec.json.Encoder(), hashlib.sha256()
     count, _ = log.head(db)
-    target.write(encode(Header(LAYOUT, FORMAT, count, stamp(now))) + b"\n")
+    target.write(encoder.encode(Header(LAYOUT, FORMAT, count, stamp(now))) + b"\n")
     columns = [log.EVENTS.c[name] for name in Row.__struct_fields__]
     query = sa.select(*columns).order_by(log.EVENTS.c.position)
-    with db.execute(query, execution_options=log.STREAMED) as rows:
-        for *envelope, data in rows:
-            line = encode(Row(*envelope, msgspec.Raw(data))) + b"\n"  # type: ignore[call-arg]
-            digest.update(line)
-            target.write(line)
-    target.write(encode(Closing(count, digest.hexdigest())) + b"\n")
+    for page in rows.pages(db, query, log.FOLDED_AT_ONCE):
+        stored = [Row(*row[:-1], msgspec.Raw(row[-1])) for row in page]  # type: ignore[call-arg]
+        lines = encoder.encode_lines(stored)
+        digest.update(lines)
+        target.write(lines)
+    target.write(encoder.encode(Closing(count, digest.hexdigest())) + b"\n")
     return count
 
 
@@ -76,7 +76,7 @@ def read_log(source: IO[bytes]) -> Iterator[dict[str, Any]]:
     count = _header(next(lines, (1, b""))[1]).events
     digest, last_at = hashlib.sha256(), 0
     for position in range(1, count + 1):
-        number, line = _next(lines, f"after event {position - 1:,} of {count:,}")
+        number, line = next(lines, None) or _cut_short(f"after event {position - 1:,} of {count:,}")
         if line.startswith(b'{"end_of_export"'):
             raise BadBackup(f"the log has a gap: it closes after event {position - 1:,} of {count:,}")
         row = _decode(line, Row, number, lines)
@@ -86,8 +86,10 @@ def read_log(source: IO[bytes]) -> Iterator[dict[str, Any]]:
             raise BadBackup(f"line {number} is damaged: its time is before that of the event above it")
         last_at = row.at
         digest.update(line + b"\n")
-        yield msgspec.structs.asdict(row) | {"data": str(row.data, "utf-8", "replace")}
-    number, line = _next(lines, "before its closing line")
+        stored = msgspec.structs.asdict(row)
+        stored["data"] = str(row.data, "utf-8", "replace")
+        yield stored
+    number, line = next(lines, None) or _cut_short("before its closing line")
     if _decode(line, Closing, number, lines) != Closing(count, digest.hexdigest()):
         raise BadBackup("the file is damaged or was edited: its events do not match their checksum")
     for number, _ in lines:
@@ -102,9 +104,7 @@ def _lines(source: IO[bytes]) -> Iterator[tuple[int, bytes]]:
             yield number, line
 
 
-def _next(lines: Iterator[tuple[int, bytes]], where: str) -> tuple[int, bytes]:
-    if found := next(lines, None):
-        return found
+def _cut_short(where: str) -> NoReturn:
     raise BadBackup(f"the file is cut short: it ends {where}")
 
 

@@ -27,7 +27,7 @@ def load_log(db: sa.Connection, source: IO[bytes]) -> None:
     rows = read_log(source)
     try:
         while batch := list(islice(rows, BATCH)):
-            db.execute(log.EVENTS.insert(), batch)
+            log.append_rows(db, batch)
     except sa.exc.IntegrityError:
         raise BadBackup("the file is damaged: two events have the same stream and version") from None
     if stream := db.scalar(_BROKEN_STREAMS):

@@ -1,6 +1,5 @@
 """`helix events`."""
 
-import json
 import time
 from typing import Any
 
@@ -24,9 +23,9 @@ POLL_SECONDS = 0.2
 def events(since: dict[str, int] | None, follow: bool, as_json: bool, **filters: Any) -> None:
     """Print the log, oldest first."""
     while True:
-        page = keep_calling("history.events", since=since, **filters)
+        page = keep_calling("history.events", since=since, as_lines=as_json, **filters)
         if page["events"] and as_json:
-            show_json("\n".join(json.dumps(event, ensure_ascii=False) for event in page["events"]).encode())
+            show_json(page["events"].encode())
         elif page["events"]:
             show("\n".join(map(_line, page["events"])))
         since = {"position": page["position"]}

@@ -21,9 +21,9 @@ from orchestrator.domain.status import lane_of
 class State(Protocol):
     """What events are folded into: the projections, or memory for a replay or a simulation."""
 
-    def project(self, project_id: str) -> Project: ...
+    def project(self, project_id: str, /) -> Project: ...
 
-    def card(self, card_id: str) -> Card: ...
+    def card(self, card_id: str, /) -> Card: ...
 
     def has_project(self, project_id: str) -> bool: ...
 
@@ -65,14 +65,18 @@ class Board(State, Protocol):
 
 def fold(board: State, facts: Iterable[tuple[int, str, int, str, Event]]) -> None:
     """Applies events, each with its position, stream, time and actor. Every view comes from this loop."""
-    load, save = board.card, board.save_card
+    load, save, handler_of = board.card, board.save_card, HANDLERS.get
+    loaded = None
     for position, stream, at, actor, event in facts:
         kind = type(event)
-        handler = HANDLERS.get(kind)
+        handler = handler_of(kind)
         if handler is None:
             _fold_other(board, position, stream, at, actor, event)
             continue
-        card = new_card(stream, event, at, actor) if type(event) is cards.CardCreated else load(stream)
+        if type(event) is cards.CardCreated:
+            card, loaded = new_card(stream, event, at, actor), stream
+        elif stream != loaded:
+            card, loaded = load(stream), stream
         handler(card, event, at, actor, position)
         card.version += 1
         if kind is not cards.WorktreeCleared:

@@ -5,6 +5,7 @@ so a move by hand can relabel a card without launching or approving anything.
 """
 
 from enum import IntEnum, StrEnum
+from typing import TypeVar
 
 from msgspec import Struct, field
 
@@ -25,6 +26,8 @@ class Step(IntEnum):
 
 STAGES = {Step.SPEC: Stage.SPEC, Step.IMPLEMENT: Stage.IMPLEMENT, Step.LAND: Stage.LAND}
 """The steps that a run takes. The others are gates."""
+SPEC_STEPS = (Step.SPEC, Step.SPEC_GATE)
+AGENT_STEPS = (Step.SPEC, Step.IMPLEMENT)
 
 
 class Lane(StrEnum):
@@ -46,6 +49,21 @@ class Hold(StrEnum):
     ASKED = "asked"
 
 
+S = TypeVar("S", bound=type[Struct])
+
+
+def _quick_to_change(kind: S) -> S:
+    """msgspec's own setter keeps Python from storing straight into a slot, which is seven times as fast.
+
+    That setter only tells the cycle collector of the new value, so a struct with `gc=False` can do without.
+    """
+    assert not kind.__struct_config__.gc
+    for name in ("__setattr__", "__delattr__"):
+        setattr(kind, name, getattr(object, name))
+    return kind
+
+
+@_quick_to_change
 class Run(Struct, gc=False):
     id: str
     stage: Stage
@@ -62,6 +80,7 @@ class Run(Struct, gc=False):
     stopping: bool = False
 
 
+@_quick_to_change
 class Phase(Struct, gc=False):
     started_at: int | None = None
     completed_at: int | None = None
@@ -114,6 +133,7 @@ class Attached(Struct, frozen=True, gc=False):
     at: int
 
 
+@_quick_to_change
 class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
     id: str
     project_id: str
@@ -244,7 +264,7 @@ class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
 
     @property
     def phase(self) -> Phase:
-        return self.spec_phase if self.step <= Step.SPEC_GATE else self.work_phase
+        return self.spec_phase if self.step in SPEC_STEPS else self.work_phase
 
     @property
     def has_open_pull(self) -> bool:

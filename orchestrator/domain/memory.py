@@ -17,12 +17,8 @@ class MemoryBoard:
         self.projects: dict[str, Project] = {}
         self.cards: dict[str, Card] = {}
         self._directory = Directory()
-
-    def project(self, project_id: str) -> Project:
-        return self.projects[project_id]
-
-    def card(self, card_id: str) -> Card:
-        return self.cards[card_id]
+        # A replay calls these for every event, and so has no method put around them.
+        self.project, self.card = self.projects.__getitem__, self.cards.__getitem__
 
     def has_project(self, project_id: str) -> bool:
         return project_id in self.projects

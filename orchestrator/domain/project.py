@@ -1,5 +1,7 @@
 """A project's state: the fold of its own stream, and the tallies that its cards' events keep."""
 
+from operator import attrgetter
+
 from msgspec import Struct, field
 
 from events import autopilot, projects, pulls
@@ -8,6 +10,8 @@ from events.event import Event
 from events.values import Usage
 from orchestrator.domain.card import Lane, Step
 from orchestrator.domain.pilot import Pilot, evolve_pilot, new_pilot
+
+_LIMITS = {lane: attrgetter(lane.value) for lane in Lane}
 
 
 class AgentPause(Struct, frozen=True):
@@ -62,7 +66,7 @@ class Project(Struct, kw_only=True):
         return self.pilot if self.pilot and self.pilot.terms.command == "run" else self.earlier_run
 
     def limit(self, lane: Lane) -> int:
-        limit: int = getattr(self.config.limits, lane)
+        limit: int = _LIMITS[lane](self.config.limits)
         return limit
 
     def is_full(self, lane: Lane) -> bool:
@@ -71,7 +75,7 @@ class Project(Struct, kw_only=True):
     def count(self, lane: Lane, step: int) -> None:
         """A lane fills, or stops being full, only as its count passes between the limit and one less."""
         count = self.counts[lane] = self.counts[lane] + step
-        if count + (step < 0) == getattr(self.config.limits, lane):
+        if count + (step < 0) == _LIMITS[lane](self.config.limits):
             self.full ^= {lane}
 
     def gate(self, step: Step, unset: Gate = Gate.HUMAN) -> Gate:

@@ -4,7 +4,7 @@ Whatever holds back the first card of a queue holds back all of it, so the sched
 first card of each. That is why a decision costs the same on any size of board.
 """
 
-from enum import IntEnum, IntFlag, auto
+from enum import IntEnum
 from typing import NamedTuple
 
 from events.tracking import Grip
@@ -21,14 +21,14 @@ class Entry(IntEnum):
     BACKLOG = 2
 
 
-class Standing(IntFlag):
-    """What else decides how a queue's cards are treated."""
+class Standing(IntEnum):
+    """What else decides how a queue's cards are treated, as bits. `IntFlag` is slow to combine them."""
 
-    TRACKED = auto()
-    ERRAND = auto()
-    RELEASED = auto()
-    REVIEW_DUE = auto()
-    ESCALATED = auto()
+    TRACKED = 1
+    ERRAND = 2
+    RELEASED = 4
+    REVIEW_DUE = 8
+    ESCALATED = 16
 
 
 class Queue(NamedTuple):

@@ -2,6 +2,8 @@
 
 import difflib
 
+from msgspec import json
+
 from events import log
 from events.errors import HelixError
 from events.event import TYPES
@@ -21,8 +23,12 @@ def events(
     types: tuple[str, ...] = (),
     since: Moment | None = None,
     until: Moment | None = None,
+    as_lines: bool = False,
 ) -> Json:
-    """A page of events. `position` is where to go on from, and `ended` says that `until` has passed."""
+    """A page of events. `position` is where to go on from, and `ended` says that `until` has passed.
+
+    With `as_lines` the events are one text of JSON Lines, which the caller need not decode to print.
+    """
     names = [_type_named(name) for name in types]
     with call.engine.read() as board:
         project_id = find_project(board, project, None).id if project else None
@@ -47,12 +53,17 @@ def events(
         seen = [recorded for recorded in page if board.may_see_project(recorded.project_id)]
     more = len(page) == PAGE
     ended = until and (until.at < call.engine.clock() if until.position is None else until.position <= head)
+    views = [event_view(recorded) for recorded in seen]
     return {
-        "events": [event_view(recorded) for recorded in seen],
+        "events": b"\n".join(map(_line, views)).decode() if as_lines else views,
         "position": page[-1].position if more else max(last, after),
         "more": more,
         "ended": bool(ended),
     }
+
+
+def _line(view: Json) -> bytes:
+    return json.format(json.encode(view), indent=0)
 
 
 def _type_named(name: str) -> str:

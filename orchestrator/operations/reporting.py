@@ -169,10 +169,10 @@ def _report(inquiry: Inquiry, project: Project, after: int) -> Json:
 
     def entries(facts: dict[str, Json]) -> list[Json]:
         return [
-            {key: value for key, value in inquiry.brief(board.card(card_id)).items() if key in _NAMING}
-            | fact
-            | {"usage": usage_view(spent.get(card_id, Usage()))}
-            for card_id, fact in facts.items()
+            {key: value for key, value in inquiry.brief(card).items() if key in _NAMING}
+            | facts[card.id]
+            | {"usage": usage_view(spent.get(card.id, Usage()))}
+            for card in board.cards(list(facts))
         ]
 
     open_cards = _open_cards(inquiry, project)

@@ -47,17 +47,16 @@ def usage(call: Call, by: Grouping = "card", since: Moment | None = None, projec
             for keys, spent in _runs(board, found.id, after):
                 tallies[keys[by]].add(spent)
                 total.add(spent)
-        rows = [_naming(board, by, key) | tally.view() for key, tally in sorted(tallies.items())]
+        rows = [name | tallies[name[by]].view() for name in _named(board, by, sorted(tallies))]
     if by != "day":
         rows.sort(key=lambda row: (-(row["cost_usd"] or 0), -row["input_tokens"] - row["output_tokens"]))
     return {"by": by, "rows": rows, "total": total.view()}
 
 
-def _naming(board: SqlBoard, by: Grouping, key: str) -> Json:
+def _named(board: SqlBoard, by: Grouping, keys: list[str]) -> list[Json]:
     if by != "card":
-        return {by: key}
-    card = board.card(key)
-    return {by: key, "number": card.number, "name": card.name}
+        return [{by: key} for key in keys]
+    return [{by: card.id, "number": card.number, "name": card.name} for card in board.cards(keys)]
 
 
 def _runs(board: SqlBoard, project_id: str, after: int) -> Iterator[tuple[dict[Grouping, str], Usage]]:

@@ -1,12 +1,13 @@
 """Cards, projects and events as JSON. A card's keys are those of the Helix board's tasks, and a few more."""
 
+from functools import cache
 from pathlib import PurePath
 from typing import Any
 
 import msgspec
 
 from events.config import RepositoryConfig
-from events.event import Recorded
+from events.event import Event, Recorded
 from events.pulls import PullRequest
 from events.values import Stage, Usage
 from orchestrator.domain.board import State
@@ -223,6 +224,8 @@ def project_view(project: Project) -> Json:
 def event_view(recorded: Recorded) -> Json:
     data = msgspec.structs.asdict(recorded.event)
     data.pop("sha256", None)
+    for key in _times_in(type(recorded.event)):
+        data[key] = data[key] and stamp(data[key])
     return {
         "position": recorded.position,
         "at": stamp(recorded.at),
@@ -232,7 +235,10 @@ def event_view(recorded: Recorded) -> Json:
         "actor": recorded.actor,
         "cause": recorded.cause,
         "summary": summary(recorded.event),
-        "data": {
-            key: stamp(value) if key.endswith("_at") and value else value for key, value in data.items()
-        },
+        "data": data,
     }
+
+
+@cache
+def _times_in(kind: type[Event]) -> list[str]:
+    return [name for name in kind.__struct_fields__ if name.endswith("_at")]

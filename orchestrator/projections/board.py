@@ -1,6 +1,6 @@
 """The board as the projections hold it, for the length of one transaction."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -13,10 +13,12 @@ from orchestrator.domain.card import Card, title_key
 from orchestrator.domain.directory import Directory
 from orchestrator.domain.project import Project
 from orchestrator.projections import tables
-from orchestrator.projections.stays import Stays
+from orchestrator.projections.stays import IDS_A_QUERY, Stays
 from orchestrator.projections.tables import CARDS, CONGESTION, DEPENDENCIES, DIRECTORY, PROJECTS
 
 _ID = sa.bindparam("id", type_=sa.String)
+IDS = sa.bindparam("ids", expanding=True, type_=sa.String)
+STATES = sa.select(CARDS.c.id, CARDS.c.state).where(CARDS.c.id.in_(IDS))
 _CARD = sa.select(CARDS.c.state).where(CARDS.c.id == _ID)
 _OF_PROJECT = sa.select(CARDS.c.id, CARDS.c.state).where(CARDS.c.project_id == _ID)
 _PROJECT = sa.select(PROJECTS.c.state).where(PROJECTS.c.id == _ID)
@@ -84,6 +86,13 @@ class SqlBoard:
 
     def card(self, card_id: str) -> Card:
         return self._cards.get(card_id) or self._load(card_id, self._card_state(card_id))
+
+    def cards(self, ids: Sequence[str]) -> list[Card]:
+        """In a few queries, however many they are."""
+        wanted = [card_id for card_id in ids if card_id not in self._cards]
+        for first in range(0, len(wanted), IDS_A_QUERY):
+            list(self.select(STATES, ids=wanted[first : first + IDS_A_QUERY]))
+        return list(map(self.card, ids))
 
     def may_see(self, organization_id: str) -> bool:
         return self.visible is None or organization_id in self.visible

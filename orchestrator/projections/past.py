@@ -6,7 +6,7 @@ Only the cards that are asked for are loaded, and only those that have changed s
 import copy
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any, Literal
 
@@ -15,14 +15,14 @@ from msgspec import Struct, json
 
 from events import log, projects
 from events.errors import HelixError
-from events.event import DECODERS, TYPES
+from events.event import TYPES
 from orchestrator.domain.board import fold
 from orchestrator.domain.card import Card, Lane
 from orchestrator.domain.memory import MemoryBoard
 from orchestrator.domain.project import Project
 from orchestrator.domain.status import COLUMN_ORDER
 from orchestrator.projections import queries
-from orchestrator.projections.board import DamagedProjection, SqlBoard
+from orchestrator.projections.board import IDS, STATES, DamagedProjection, SqlBoard
 from orchestrator.projections.stays import (
     ARCHIVE,
     IDS_A_QUERY,
@@ -43,14 +43,12 @@ MOST_SEARCH_WORDS = 20
 
 _EVERY_SHELF = (*SHELVES, *(ARCHIVE + shelf for shelf in SHELVES), OFF_THE_BOARD)
 _s, _e = STAYS.c, log.EVENTS.c
-_IDS = sa.bindparam("ids", expanding=True, type_=sa.String)
 _LAST_CHANGE = sa.select(_e.position).where(_e.stream == CARDS.c.id).order_by(_e.version.desc()).limit(1)
-_STATES = sa.select(CARDS.c.id, CARDS.c.state).where(CARDS.c.id.in_(_IDS))
-_UNCHANGED = _STATES.where(_LAST_CHANGE.scalar_subquery() <= sa.bindparam("until"))
+_UNCHANGED = STATES.where(_LAST_CHANGE.scalar_subquery() <= sa.bindparam("until"))
 # Adding 0 keeps the planner on the streams' index.
 _STREAMS = (
-    sa.select(_e.position, _e.stream, _e.at, _e.actor, _e.type, _e.schema_version, _e.data)
-    .where(_e.stream.in_(_IDS), _e.position + 0 <= sa.bindparam("until"))
+    sa.select(*log.FACT_COLUMNS)
+    .where(_e.stream.in_(IDS), _e.position + 0 <= sa.bindparam("until"))
     .order_by(_e.stream, _e.version)
 )
 
@@ -165,12 +163,12 @@ class Past(SqlBoard):
         return self.cards(self.db.scalars(query).all())
 
     def _fetch(self, ids: list[str]) -> None:
-        unchanged = self.select(_STATES if self.is_head else _UNCHANGED, ids=ids, until=self.position)
+        unchanged = self.select(STATES if self.is_head else _UNCHANGED, ids=ids, until=self.position)
         self._replayed.update((card.id, card) for card in unchanged)
         changed = [card_id for card_id in ids if card_id not in self._replayed]
         if changed and not self.is_head:
             rows = self.db.execute(_STREAMS, {"ids": changed, "until": self.position}).all()
-            fold(self._scratch, _facts(rows))
+            fold(self._scratch, log.facts_in(rows))
         for card_id in changed:
             if card_id not in self._scratch.cards:
                 raise DamagedProjection(card_id)
@@ -188,11 +186,6 @@ class Past(SqlBoard):
         project.counts = {lane: counts[lane] for lane in Lane}
         project.full, project.landing_card = queries.congestion_at(self, project.id, self.position)
         return project
-
-
-def _facts(rows: Iterable[Sequence[Any]]) -> Iterator[log.Fact]:
-    for position, stream, at, actor, name, schema_version, data in rows:
-        yield position, stream, at, actor, DECODERS[name, schema_version](data)
 
 
 def neighbours(db: sa.Connection, project_id: str, position: int) -> tuple[int | None, int | None]:

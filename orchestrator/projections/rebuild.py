@@ -7,21 +7,22 @@ memory does not grow with the log, and it holds writers up only while the result
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import sqlalchemy as sa
 
-from events import log
+from events import log, rows
 from events.database import Database
 from events.sqlite import Sqlite
 from orchestrator.domain.board import fold
 from orchestrator.projections import tables
 from orchestrator.projections.board import SqlBoard
+from orchestrator.projections.stays import STAYS
 
-PAGES_A_BATCH = 100
+PAGES_A_BATCH = 10_000 // log.FOLDED_AT_ONCE
 
 Progress = Callable[[int, int], None]
 """Takes the position reached, and the last position."""
@@ -38,9 +39,11 @@ def project(
         if count % PAGES_A_BATCH == 0:
             board.flush()
             board = SqlBoard(target)
-        if progress:
-            progress(page[-1][0], last)
+            if progress:
+                progress(page[-1][0], last)
     board.flush()
+    if progress:
+        progress(last, last)
     return last
 
 
@@ -62,7 +65,11 @@ def _scratch(beside: Database) -> Iterator[sa.Connection]:
         closing(Sqlite(Path(folder, "projections.db"), durable=False)) as database,
         database.writing() as db,
     ):
-        tables.recreate(db)
+        for table in tables.TABLES:
+            db.execute(sa.schema.CreateTable(table))
+        # The fold itself looks nothing else up but by its key.
+        for index in STAYS.indexes:
+            index.create(db)
         yield db
 
 
@@ -103,37 +110,37 @@ def copy_all(source: Database, empty: Database) -> None:
 
 def _copy(table: sa.Table, source: sa.Connection, target: sa.Connection) -> None:
     """Straight through the driver, since writers may be waiting."""
-    pages = source.execute(table.select(), execution_options=log.STREAMED).partitions(log.PAGE)
+    pages = rows.pages(source, table.select())
     if target.dialect.name == "sqlite":
         insert = str(table.insert().compile(target))
-        for rows in pages:
-            target.exec_driver_sql(insert, [tuple(row) for row in rows])
+        for page in pages:
+            target.exec_driver_sql(insert, page)
         return
     columns = ", ".join(f'"{column.name}"' for column in table.c)
     cursor: Any = target.connection.cursor()
     with cursor, cursor.copy(f"COPY {table.name} ({columns}) FROM STDIN") as copy:
-        for rows in pages:
-            for row in rows:
-                copy.write_row(row)
+        for row in chain.from_iterable(pages):
+            copy.write_row(row)
 
 
 def _difference(table: sa.Table, live: sa.Connection, rebuilt: sa.Connection) -> str | None:
-    query = table.select().order_by(*table.primary_key).execution_options(**log.STREAMED)
-    width = len(table.primary_key)
-    with live.execute(query) as stored, rebuilt.execute(query) as replayed:
-        for have, want in zip_longest(stored, replayed):
+    query = table.select().order_by(*table.primary_key)
+    width, names = len(table.primary_key), table.c.keys()
+    stored, replayed = (rows.pages(db, query, log.FOLDED_AT_ONCE) for db in (live, rebuilt))
+    with closing(stored), closing(replayed):
+        for have, want in zip_longest(chain.from_iterable(stored), chain.from_iterable(replayed)):
             if have == want:
                 continue
             if want is None or (have is not None and have[:width] < want[:width]):
                 return f"{_name(table, have)} is in the live projections, and not in the log"
             if have is None or have[:width] != want[:width]:
                 return f"{_name(table, want)} is missing from the live projections"
-            if difference := _field_difference(have._asdict(), want._asdict()):
+            if difference := _field_difference(*(dict(zip(names, row, strict=True)) for row in (have, want))):
                 return f"{_name(table, have)}: {difference}"
     return None
 
 
-def _name(table: sa.Table, row: sa.Row[Any]) -> str:
+def _name(table: sa.Table, row: tuple[Any, ...]) -> str:
     return " ".join([table.name, *map(str, row[: len(table.primary_key)])])
 
 

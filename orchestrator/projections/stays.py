@@ -12,6 +12,7 @@ import msgspec
 import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
 
+from events.rows import insert
 from orchestrator.domain.card import Card, Hold
 from orchestrator.domain.queues import rank_of
 from orchestrator.domain.status import COLUMNS, status_of
@@ -169,4 +170,4 @@ class Stays:
         if closed:
             db.execute(_CLOSE, closed)
         if added:
-            db.execute(_INSERT, added)
+            insert(db, _INSERT, added)

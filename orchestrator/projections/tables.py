@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
 
 from events.log import POSITION
+from events.rows import insert
 from orchestrator.domain.card import Card, Step, title_key
 from orchestrator.domain.project import Project
 from orchestrator.domain.queues import queue_of, rank_of
@@ -178,16 +179,16 @@ def values_with(chore: Chore) -> list[str]:
 
 
 def upsert(db: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:
-    db.execute(_upsert(db.dialect.name, table), rows)
+    insert(db, _upsert(db.dialect.name, table), rows)
 
 
 @cache
-def _upsert(dialect: str, table: sa.Table) -> sa.Executable:
+def _upsert(dialect: str, table: sa.Table) -> sa.Insert:
     if dialect == "sqlite":
         return table.insert().prefix_with("OR REPLACE")
-    from sqlalchemy.dialects.postgresql import insert
+    from sqlalchemy.dialects import postgresql
 
-    statement = insert(table)
+    statement = postgresql.insert(table)
     others = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
     if not others:
         return statement.on_conflict_do_nothing()

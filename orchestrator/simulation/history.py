@@ -39,7 +39,7 @@ class History:
         self.ends_at = 0
         self._moved_at: dict[str, int] = {}
         self._last_end: tuple[Recorded, End] | None = None
-        others = (r for r in log.read(db, types=_RUN_EVENTS) if r.project_id != project_id)
+        others = log.read(db, other_than_project=project_id, types=_RUN_EVENTS)
         for recorded in heapq.merge(log.read(db, project_id=project_id), others, key=lambda r: r.position):
             if recorded.at > self.ends_at and self.capacity.idle and self._has_work_ready():
                 self.capacity.note_service(self.ends_at, up=False)

@@ -80,7 +80,8 @@ def _landed(card: Card, event: cards.CardLanded, at: int, actor: str, position: 
 @on
 def _cleared(card: Card, event: cards.WorktreeCleared, at: int, actor: str, position: int) -> None:
     card.stale_tree = False
-    card.kept_refs += tuple(ref for ref in event.kept if ref not in card.kept_refs)
+    if kept := event.kept:
+        card.kept_refs += tuple(ref for ref in kept if ref not in card.kept_refs)
 
 
 def _judged(card: Card, verdict: Verdict, then: Step) -> None:

@@ -2,9 +2,12 @@
 
 from events import cards
 from events.values import Outcome, Stage
-from orchestrator.domain.card import Card, Run, Shift, Step
+from orchestrator.domain.card import AGENT_STEPS, Card, Run, Shift
 from orchestrator.domain.evolve.registry import on
 from orchestrator.domain.evolve.steps import post_notice, wait_ended
+
+# Python 3.11 takes as long to find an enum's member as to call a function, and most events come this way.
+_SPEC, _REVIEW, _LAND, _SUCCEEDED = Stage.SPEC, Stage.REVIEW, Stage.LAND, Outcome.SUCCEEDED
 
 
 @on
@@ -25,16 +28,16 @@ def _dispatched(card: Card, event: cards.RunDispatched, at: int, actor: str, pos
         event.effort,
         event.host,
     )
-    if card.step in (Step.SPEC, Step.IMPLEMENT):
+    if card.step in AGENT_STEPS:
         card.host, card.roamed = event.host, card.roamed or bool(event.host)
     card.ran_with, card.ran_piloted = event.agent or card.ran_with, card.grip is not None
-    if event.stage is not Stage.REVIEW:
+    if event.stage is not _REVIEW:
         card.built_with = event.agent or card.built_with
     if not card.started and not card.assignee and card.created_by.startswith("user:"):
         card.assignee = card.created_by.removeprefix("user:")
     card.started = card.begun = True
     card.moved_to = None
-    card.from_gate, card.retrying = card.from_gate and event.stage is Stage.SPEC, False
+    card.from_gate, card.retrying = card.from_gate and event.stage is _SPEC, False
     card.since, card.waited_ms = at, {}
     phase = card.phase
     if phase.started_at is None:
@@ -67,7 +70,7 @@ def _run_ended(card: Card, event: cards.RunEnded, at: int, actor: str, position:
     run = card.run
     assert run
     card.run = None
-    card.from_gate = card.from_gate and run.stage is not Stage.SPEC
+    card.from_gate = card.from_gate and run.stage is not _SPEC
     if not run.stopping:
         card.since = at
     if card.moved_to and not card.hold:
@@ -77,8 +80,8 @@ def _run_ended(card: Card, event: cards.RunEnded, at: int, actor: str, position:
     if not card.begun:  # It was reset under the run.
         return
     # A review at a gate has a conversation of its own, and its time is time at the gate.
-    own_work = run.stage is not Stage.LAND and (
-        run.stage is not Stage.REVIEW or (card.errand is not None and not card.work)
+    own_work = run.stage is not _LAND and (
+        run.stage is not _REVIEW or (card.errand is not None and not card.work)
     )
     phase = card.phase
     if own_work:
@@ -86,7 +89,7 @@ def _run_ended(card: Card, event: cards.RunEnded, at: int, actor: str, position:
         phase.working_ms += event.agent_ms
         if run.launched_at is not None and not event.outage:
             card.relieved = None
-    if event.outcome is Outcome.SUCCEEDED:
+    if event.outcome is _SUCCEEDED:
         card.failures, card.error = 0, ""
     elif event.outcome is Outcome.FAILED:
         card.failures, card.error = card.failures + 1, event.detail
