@@ -60,7 +60,7 @@ class Sieve(Struct, frozen=True, forbid_unknown_fields=True):
     archived: bool = False
     """The archived cards, in place of the others."""
     text: str = ""
-    """Each of its words must be in the card's number, title or labels."""
+    """Each of its words must be in the card's number, title or labels, or in its present description."""
 
 
 EVERY_CARD = Sieve()
@@ -156,8 +156,13 @@ class Past(SqlBoard):
             same = {name for name in names if project.agent_name(name) == project.agent_name(sieve.agent)}
             yield _s.agent.in_(sorted(same | {sieve.agent.replace("\0", " ")}))
         for word in searchable(sieve.text).split()[:MOST_SEARCH_WORDS]:
-            whole = f"{word} " if word[0] == "#" and word[1:].isdecimal() else word
-            yield _s.words.contains(whole, autoescape=True)
+            if word[0] == "#" and word[1:].isdecimal():
+                yield _s.words.contains(f"{word} ")
+            else:
+                described = sa.exists().where(
+                    CARDS.c.id == _s.card_id, CARDS.c.words.contains(word, autoescape=True)
+                )
+                yield _s.words.contains(word, autoescape=True) | described
 
     def _found(self, query: sa.Select[Any]) -> list[Card]:
         return self.cards(self.db.scalars(query).all())

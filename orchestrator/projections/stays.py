@@ -31,12 +31,7 @@ QUIET_HOLDS = {None, Hold.STOPPED, Hold.MOVED, Hold.PROPOSED, Hold.INELIGIBLE, H
 class StayRow(SQLModel, table=True):
     __tablename__ = "stays"
     __table_args__ = (
-        sa.Index(
-            "stays_open",
-            "card_id",
-            sqlite_where=sa.text(f"block = {OPEN}"),
-            postgresql_where=sa.text(f"block = {OPEN}"),
-        ),
+        sa.Index("stays_open", "card_id", sqlite_where=sa.text(f"block = {OPEN}")),
         {"sqlite_with_rowid": False},
     )
 

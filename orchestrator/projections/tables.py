@@ -18,7 +18,7 @@ from orchestrator.domain.card import Card, Step, title_key
 from orchestrator.domain.project import Project
 from orchestrator.domain.queues import queue_of, rank_of
 from orchestrator.domain.status import status_of
-from orchestrator.projections.stays import STAYS
+from orchestrator.projections.stays import STAYS, searchable
 
 
 class Chore(StrEnum):
@@ -31,8 +31,7 @@ class Chore(StrEnum):
 
 
 def _sparse(name: str, *columns: str, having: str) -> sa.Index:
-    where = sa.text(f"{having} IS NOT NULL")
-    return sa.Index(name, *columns, sqlite_where=where, postgresql_where=where)
+    return sa.Index(name, *columns, sqlite_where=sa.text(f"{having} IS NOT NULL"))
 
 
 class ProjectRow(SQLModel, table=True):
@@ -80,6 +79,8 @@ class CardRow(SQLModel, table=True):
     lands_in: str | None
     """Its project, while it stands in a queue to land."""
     chore: str | None
+    words: str
+    """Its description, for a search."""
     state: str
 
 
@@ -153,6 +154,7 @@ def card_row(card: Card) -> dict[str, Any]:
         "run_host": card.run and card.run.host,
         "lands_in": card.project_id if queue and queue.step is Step.LAND else None,
         "chore": _chore_of(card),
+        "words": searchable(card.description),
         "state": msgspec.json.encode(card).decode(),
     }
 

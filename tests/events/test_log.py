@@ -61,6 +61,7 @@ def renamed_twice():
     yield Renamed
     del TYPES["Renamed"]
     DECODERS.clear()
+    log._decoder.cache_clear()
 
 
 def store(engine, position, kind, schema_version, data):

@@ -39,8 +39,11 @@ def test_damage_that_is_met_part_way_through_a_read_is_explained(tmp_path):
     first = stored.index(b'"? 900"') // page * page
     stored[first : first + page] = bytes(page)
     path.write_bytes(stored)
-    with closing(Sqlite(path)) as database, pytest.raises(StoreError, match="is damaged"):
-        with database.reading() as db:
-            read = log.read(db)
-            assert next(read).position == 1
-            list(read)
+    with (
+        closing(Sqlite(path)) as database,
+        pytest.raises(StoreError, match="is damaged"),
+        database.reading() as db,
+    ):
+        read = log.read(db)
+        assert next(read).position == 1
+        list(read)
