@@ -83,7 +83,8 @@ class _ThreadWorker(SimpleWorker):
         """Never the function that the job names: whoever can write to Redis must not run code here."""
         with self.connection.pipeline(transaction=False) as pipeline:
             self.set_state(WorkerStatus.BUSY, pipeline)
-            pipeline.delete(job.key).execute()
+            pipeline.delete(job.key)
+            pipeline.execute()
         try:
             self._perform(*job.args)
         except Exception:
