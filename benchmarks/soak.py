@@ -38,11 +38,18 @@ def _drain(site: Site, service: psutil.Process, numbers: range) -> dict[tuple[st
     path = site.project_file(*tasks, agent={"runtime": "command", "command": ["sh", "-c", _WORK]})
     began = time.perf_counter()
     helix(site, "apply", "-f", path)
-    eventually(lambda: int(site.git("rev-list", "--count", "main")) > numbers.stop, 3600, 0.5)
+    worktrees = [0]
+
+    def all_landed() -> bool:
+        worktrees.append(len(list(site.home.worktrees.glob("*"))))
+        return int(site.git("rev-list", "--count", "main")) > numbers.stop
+
+    eventually(all_landed, 3600, 0.5)
     seconds = time.perf_counter() - began
     eventually(lambda: not any(site.home.worktrees.iterdir()))
     return {
         ("time for a card", "ms", 1.5): seconds * 1000 / len(numbers),
+        ("most worktrees at once", "", 2): max(worktrees),
         ("resident memory", "MB", 1.2): service.memory_info().rss / 10**6,
         ("open files", "", 1.2): service.num_fds(),
         ("threads", "", 1.2): service.num_threads(),

@@ -23,7 +23,9 @@ def set_ref(repository: Repository, ref: str, commit: str, expected: str | None 
 
 
 def delete_ref(repository: Repository, ref: str, expected: str) -> None:
-    _update(repository, ref, "-d", ref, expected)
+    # Every deletion locks that one file, and git waits only a second for it.
+    with repository.locks.packed_refs:
+        _update(repository, ref, "-d", ref, expected)
 
 
 def clear_stale_lock(repository: Repository, ref: str) -> None:

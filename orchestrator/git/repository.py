@@ -3,7 +3,7 @@
 import os
 import re
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from orchestrator.git.process import Git, GitError, nul_joined, printable
@@ -34,9 +34,10 @@ class Change:
 
 @dataclass(frozen=True)
 class Locks:
-    worktrees: threading.RLock
-    specs: threading.RLock
-    landing: threading.RLock
+    worktrees: threading.RLock = field(default_factory=threading.RLock)
+    specs: threading.RLock = field(default_factory=threading.RLock)
+    landing: threading.RLock = field(default_factory=threading.RLock)
+    packed_refs: threading.RLock = field(default_factory=threading.RLock)
 
 
 class Repository:
@@ -49,9 +50,7 @@ class Repository:
         self.uses_reftable = (common_dir / "reftable").is_dir()
         self.git = Git(path, (f"--git-dir={git_dir}",))
         # Shared by every path that leads to this repository.
-        self.locks = _locks.setdefault(
-            common_dir, Locks(threading.RLock(), threading.RLock(), threading.RLock())
-        )
+        self.locks = _locks.setdefault(common_dir, Locks())
 
     def current_branch(self) -> str | None:
         head = self.git("symbolic-ref", "--quiet", "HEAD", accept=(0, 1)).text
