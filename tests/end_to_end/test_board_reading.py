@@ -23,7 +23,7 @@ def test_a_board_is_paged_filtered_and_scrubbed(request, home):
     site = request.getfixturevalue(home)
     site.apply(
         *({"title": f"card {n}", "labels": ["UI"] if n % 2 else ["ui-kit"]} for n in range(1, 11)),
-        {"title": "Straße 100%", "priority": "high"},
+        {"title": "Straße 100%", "priority": "high", "description": "Ask ZOË about #1 first"},
         auto_start_backlog_tasks=False,
     )
 
@@ -40,6 +40,7 @@ def test_a_board_is_paged_filtered_and_scrubbed(request, home):
     more = site.call("boards.column", project="test", column="backlog", offset=9)
     assert ([card["name"] for card in more["cards"]], more["count"]) == (["card 9", "card 10"], 11)
     assert found(text="STRASSE") == found(text="%") == found(priority="high") == ["Straße 100%"]
+    assert found(text="zoë") == found(text="100 first") == ["Straße 100%"]
     assert found(text="#1") == ["card 1"]
     assert found(label="UI", text="card 1") == ["card 1"]
     assert found(label="ui") == found(text="_") == found(text="'\0x") == found(agent="nobody") == []
