@@ -1,6 +1,5 @@
 """The locks that make one service the only one for a home, and for its log."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
@@ -49,13 +48,9 @@ def owning_as_worker(home: Home, give_up: Callable[[], bool]) -> AbstractContext
 def _once_free(
     home: Home, name: str, give_up: Callable[[], bool], seconds: float, otherwise: BaseException
 ) -> Iterator[None]:
-    deadline = time.monotonic() + seconds
-    while not give_up():
-        with home.locked(name, exclusive=True) as held:
-            if held:
-                yield
-                return
-        if time.monotonic() >= deadline:
+    with home.locked(name, exclusive=True, seconds=seconds, give_up=give_up) as held:
+        if give_up():
+            raise SystemExit(0)
+        if not held:
             raise otherwise
-        time.sleep(0.01)
-    raise SystemExit(0)
+        yield

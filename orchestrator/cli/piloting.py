@@ -1,6 +1,7 @@
 """Holds an autopilot run's lease, sees that a service is up, and follows the run to its end."""
 
 import json
+import math
 import os
 import secrets
 import signal
@@ -77,11 +78,8 @@ def _leased(home: Home, pilot_id: str) -> Iterator[None]:
     path.parent.mkdir(exist_ok=True)
     try:
         # A service that looks whether the lease is held has it for a moment.
-        while True:
-            with file_lock(path, exclusive=True) as held:
-                if held:
-                    yield
-                    return
+        with file_lock(path, exclusive=True, seconds=math.inf):
+            yield
     finally:
         path.unlink(missing_ok=True)
 

@@ -2,9 +2,7 @@
 
 import os
 import signal
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 import msgspec
 
@@ -37,16 +35,9 @@ class Seat:
         # Apart from the notes, since a lock's file must stay, and the notes are listed again and again.
         self._lock = self._note.parent / "locks" / card_id
 
-    @contextmanager
-    def held(self, patience_seconds: float = 0) -> Iterator[bool]:
+    def held(self, patience_seconds: float = 0) -> AbstractContextManager[bool]:
         self._lock.parent.mkdir(parents=True, exist_ok=True)
-        deadline = time.monotonic() + patience_seconds
-        while True:
-            with file_lock(self._lock, exclusive=True) as held:
-                if held or time.monotonic() >= deadline:
-                    yield held
-                    return
-            time.sleep(0.05)
+        return file_lock(self._lock, exclusive=True, seconds=patience_seconds)
 
     def occupant(self) -> Occupant | None:
         try:
