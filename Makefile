@@ -8,6 +8,9 @@ CONDA_INSTALL = command -v micromamba >/dev/null || { echo "This needs $(1): ins
 	micromamba create --yes --quiet --prefix $(abspath $(@D)/..) --override-channels --channel conda-forge $(1)
 NEWEST_PYTHON := 3.15
 
+# Each of pytest's workers would otherwise compile all the source and the tests again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install dev demo docs test test-all test-newest test-outside lint bench
 
 install: .venv/installed

@@ -7,17 +7,16 @@
     {"error": -32003}, {"exit": 3}   an end other than the usual
 
 In a shell step, $PROMPT is the prompt. Sessions whose id is not "lost" can be loaded.
+It writes its JSON-RPC by hand, since the protocol's library takes seconds to import.
 """
 
-import asyncio
+import itertools
 import json
 import os
+import subprocess
 import sys
 import uuid
 from pathlib import Path
-
-import acp
-from acp.connection import Connection
 
 MODELS = {
     "id": "model",
@@ -30,13 +29,39 @@ MODELS = {
 PERMISSIONS = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("allow_always", "allow_once")]
 
 
+class RequestError(Exception):
+    """Its arguments are the code and the message."""
+
+
+class Connection:
+    def __init__(self):
+        self._ids = itertools.count()
+
+    def send(self, **message):
+        print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+
+    def ask(self, method, params):
+        self.send(id=next(self._ids), method=method, params=params)
+        answer = next(message for message in map(json.loads, sys.stdin) if "method" not in message)
+        if error := answer.get("error"):
+            raise RequestError(error["code"], error["message"])
+        return answer["result"]
+
+    def serve(self, handle):
+        for request in (message for message in map(json.loads, sys.stdin) if "id" in message):
+            try:
+                self.send(id=request["id"], result=handle(request["method"], request.get("params")))
+            except RequestError as error:
+                self.send(id=request["id"], error={"code": error.args[0], "message": error.args[1]})
+
+
 class Agent:
     def __init__(self, script):
         self.steps = script.get(os.environ["HELIX_STAGE"], script.get("any", []))
         self.session = uuid.uuid4().hex
-        self.connection = None
+        self.connection = Connection()
 
-    async def handle(self, method, params, _):
+    def handle(self, method, params):
         match method:
             case "initialize":
                 return {"protocolVersion": 1, "agentCapabilities": {"loadSession": True}}
@@ -44,7 +69,7 @@ class Agent:
                 return {"sessionId": self.session, "configOptions": [MODELS]}
             case "session/load" if params["sessionId"] != "lost":
                 self.session = params["sessionId"]
-                await self.step({"say": "An old answer."})
+                self.step({"say": "An old answer."})
                 return {"configOptions": [MODELS]}
             case "session/set_config_option" if params["value"] == "large":
                 os.environ["MODEL"] = "large"
@@ -52,47 +77,45 @@ class Agent:
             case "session/prompt":
                 os.environ["PROMPT"] = params["prompt"][0]["text"]
                 for step in self.steps:
-                    await self.step(step)
+                    self.step(step)
                 usage = {"inputTokens": 100, "cachedReadTokens": 40, "outputTokens": 5, "totalTokens": 105}
                 return {"stopReason": "end_turn", "usage": usage}
-        raise acp.RequestError.invalid_params()
+        raise RequestError(-32602, "Invalid params")
 
-    async def step(self, step):
+    def step(self, step):
         match step:
             case {"shell": command}:
-                await self.shell(command)
+                self.shell(command)
             case {"say": text}:
-                await self.update(sessionUpdate="agent_message_chunk", content={"type": "text", "text": text})
+                self.update(sessionUpdate="agent_message_chunk", content={"type": "text", "text": text})
             case {"update": update}:
-                await self.update(**update)
+                self.update(**update)
             case {"request": method, "params": params}:
                 try:
-                    await self.connection.send_request(method, {"sessionId": self.session, **params})
-                except acp.RequestError as error:
-                    await self.step({"say": f"{method}: {error}\n"})
+                    self.connection.ask(method, {"sessionId": self.session, **params})
+                except RequestError as error:
+                    self.step({"say": f"{method}: {error.args[1]}\n"})
             case {"error": code}:
-                raise acp.RequestError(code, "No.")
+                raise RequestError(code, "No.")
             case {"exit": code}:
                 os._exit(code)
 
-    async def shell(self, command):
+    def shell(self, command):
         call = {"toolCallId": uuid.uuid4().hex, "title": command}
-        await self.update(sessionUpdate="tool_call", status="pending", **call)
+        self.update(sessionUpdate="tool_call", status="pending", **call)
         asked = {"sessionId": self.session, "toolCall": call, "options": PERMISSIONS}
-        answer = await self.connection.send_request("session/request_permission", asked)
+        answer = self.connection.ask("session/request_permission", asked)
         assert answer["outcome"]["optionId"] == "allow_once"
-        process = await asyncio.create_subprocess_shell(
-            command, stdin=asyncio.subprocess.DEVNULL, stdout=asyncio.subprocess.PIPE, stderr=-2
+        process = subprocess.run(
+            command, shell=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )
-        output = {"type": "text", "text": (await process.communicate())[0].decode()}
+        output = {"type": "text", "text": process.stdout.decode()}
         status = "failed" if process.returncode else "completed"
         content = [{"type": "content", "content": output}]
-        await self.update(sessionUpdate="tool_call_update", status=status, content=content, **call)
+        self.update(sessionUpdate="tool_call_update", status=status, content=content, **call)
 
-    async def update(self, **update):
-        await self.connection.send_notification(
-            "session/update", {"sessionId": self.session, "update": update}
-        )
+    def update(self, **update):
+        self.connection.send(method="session/update", params={"sessionId": self.session, "update": update})
 
 
 def command(script: Path, **stages) -> tuple[str, ...]:
@@ -100,12 +123,6 @@ def command(script: Path, **stages) -> tuple[str, ...]:
     return sys.executable, "-I", __file__, str(script)
 
 
-async def main(path):
-    agent = Agent(json.loads(Path(path).read_text()))
-    reader, writer = await acp.stdio_streams()
-    agent.connection = Connection(agent.handle, writer, reader)
-    await agent.connection.main_loop()
-
-
 if __name__ == "__main__":
-    asyncio.run(main(sys.argv[1]))
+    agent = Agent(json.loads(Path(sys.argv[1]).read_text()))
+    agent.connection.serve(agent.handle)

@@ -15,7 +15,7 @@ import subprocess
 import tempfile
 import threading
 from base64 import b64encode
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -91,13 +91,13 @@ class FakeRepository:
         self.environment = {"GH_HOST": server.url, "GH_ENTERPRISE_TOKEN": self.token}
         self._ids, self._numbers = itertools.count(1), itertools.count(1)
         self._pulls, self._issues, self._lists, self._statuses, self._runs = {}, {}, {}, {}, {}
-        self._needs_approval, self._forbidden = False, set()
+        self._needs_approval, self._forbidden, self._trees = False, set(), {}
         with tempfile.TemporaryDirectory() as work:
             _git(work, "init", "--initial-branch=main")
             Path(work, "README.md").write_text(f"# {name}\n")
             _git(work, "add", ".")
             _git(work, "commit", "-m", "Initial commit")
-            _git(work, "clone", "--bare", ".", str(self.folder))
+            _git(work, "clone", "--bare", "--config=receive.autoGC=false", ".", str(self.folder))
 
     def pulls(self):
         """As the API gives them, oldest first."""
@@ -179,6 +179,8 @@ class FakeRepository:
         return item["id"]
 
     def _tip(self, branch):
+        with suppress(OSError):
+            return (self.folder / "refs/heads" / branch).read_text().strip()
         return _git(self.folder, "rev-parse", "--verify", f"refs/heads/{branch}", check=False)
 
     def _pull(self, number):
@@ -193,9 +195,9 @@ class FakeRepository:
         return pull
 
     def _merged_tree(self, pull):
-        return _git(
-            self.folder, "merge-tree", "--write-tree", pull["base"]["sha"], pull["head"]["sha"], check=False
-        )
+        if (sides := (pull["base"]["sha"], pull["head"]["sha"])) not in self._trees:
+            self._trees[sides] = _git(self.folder, "merge-tree", "--write-tree", *sides, check=False)
+        return self._trees[sides]
 
     def _list_pulls(self, given):
         return [
@@ -414,11 +416,11 @@ class Handler(BaseHTTPRequestHandler):
         expected = "Basic " + b64encode(f"x-access-token:{self.server.token}".encode()).decode()
         if self.headers["Authorization"] != expected:
             return self._reply(401, {"WWW-Authenticate": 'Basic realm="GitHub"'}, b"")
+        # It speaks git's first protocol, in which a fetch that finds nothing new is one request.
         environment = {
             **GIT_ENVIRONMENT,
             "GIT_PROJECT_ROOT": str(self.server.folder),
             "GIT_HTTP_EXPORT_ALL": "1",
-            "GIT_PROTOCOL": self.headers.get("Git-Protocol", ""),
             "REMOTE_USER": "owner",
             "REQUEST_METHOD": self.command,
             "PATH_INFO": url.path,

@@ -15,8 +15,6 @@ import yaml
 
 from orchestrator.cli import client
 from orchestrator.home import Home
-from orchestrator.operations.engine import Engine
-from orchestrator.settings import Settings
 from tests import warm
 
 HELIX = str(Path(sys.executable).with_name("helix"))
@@ -32,7 +30,7 @@ def eventually(look, seconds=60, every=None):
     while not (found := look()):
         waited = time.monotonic() - began
         assert waited < seconds, f"still {found!r} after {seconds} s"
-        time.sleep(every or min(0.03 + waited / 8, 0.3))
+        time.sleep(every or min(0.04 + waited / 5, 0.4))
     return found
 
 
@@ -74,6 +72,7 @@ class Site:
             "GIT_CONFIG_NOSYSTEM": "1",
             "HELIX_HOME": str(self.home.root),
             "HELIX_BACKOFF_SLEEP": "0",
+            "HELIX_WORKERS": "4",
         }
         if database_url:
             self.environment["HELIX_DATABASE_URL"] = database_url
@@ -136,6 +135,10 @@ class Site:
 
     def engine(self):
         """One of its own on the site's database, for the caller to close."""
+        # Not at the top: pytest's first process imports this file, and its workers wait for it.
+        from orchestrator.operations.engine import Engine
+        from orchestrator.settings import Settings
+
         return Engine(self.home, Settings(**self._settings))
 
     @property
@@ -209,9 +212,7 @@ class Site:
             raise AssertionError(f"{name} is still {self.card(name, project)}") from None
 
     def drained(self, project="test", seconds=120):
-        eventually(
-            lambda: all(card["status"] == "done" for card in self.cards(project).values()), seconds, 0.1
-        )
+        eventually(lambda: all(card["status"] == "done" for card in self.cards(project).values()), seconds)
 
     def events(self, **filters):
         page = {"position": 0, "more": True}

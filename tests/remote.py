@@ -10,7 +10,7 @@ class Remote:
     def __init__(self, site, hosted=None):
         """With no `hosted` repository of a forge, it is a bare one reached by `file://`."""
         self.site, self.hosted = site, hosted
-        site.environment["HELIX_PULL_POLL"] = "0.3"
+        site.environment["HELIX_PULL_POLL"] = "0.7"
         if hosted:
             self.url = hosted.url
             site.environment |= hosted.environment
@@ -39,7 +39,9 @@ class Remote:
             self.site.apply(*tasks, **spec)
 
     def fetch(self):
-        self.git("fetch", "--prune", "origin")
+        """Tests poll with it, so it spares the fake GitHub's HTTP."""
+        source = getattr(self.hosted, "folder", "origin")
+        self.git("fetch", "--prune", source, "+refs/heads/*:refs/remotes/origin/*")
 
     def tip(self, branch):
         self.fetch()
@@ -63,5 +65,5 @@ class Remote:
 
     def proposed(self, name, times=1):
         """The card's branch, once the card has come to wait for its merge that many times."""
-        eventually(lambda: len(self.site.history(name, "WorkProposed")) >= times, every=0.1)
+        eventually(lambda: len(self.site.history(name, "WorkProposed")) >= times)
         return self.site.history(name, "PullRequestChanged")[-1]["pull"]["branch"]

@@ -2,12 +2,13 @@
 
 import asyncio
 
-from mcp import Client, StdioServerParameters
-
 from tests.harness import HELIX
 
 
 def talk(site, story, *arguments, **options):
+    # Here, so that only the worker that runs these tests pays for the import.
+    from mcp import Client, StdioServerParameters
+
     async def connected():
         server = StdioServerParameters(
             command=HELIX, args=["mcp", *arguments], env=site.environment, cwd=site.repo

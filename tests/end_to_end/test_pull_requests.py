@@ -133,7 +133,7 @@ def test_work_done_while_its_pull_request_was_merged_is_not_lost(site, github):
     github.apply(quick("a"))
     site.serve()
     github.proposed("a")
-    site.script("a", "implement", 'until [ -e "$SCRIPTS/a.go" ]; do sleep 0.02; done; echo x > late.txt')
+    site.script("a", "implement", 'until [ -e "$SCRIPTS/a.go" ]; do sleep 0.1; done; echo x > late.txt')
     github.hosted.comment(1, "One more thing")
     eventually(lambda: len(site.journal("a", "implement")) == 2)
     github.hosted.merge(1)
@@ -162,7 +162,7 @@ def test_an_integration_branch_has_one_pull_request_and_another_after_its_merge(
     ids = [card["id"] for card in site.cards().values()]
     eventually(lambda: any(all(each in pull["body"] for each in ids) for pull in github.hosted.pulls()))
     github.push("main", {"other.txt": "x"})
-    eventually(lambda: "other.txt" in github.files(branch), every=0.2)
+    eventually(lambda: "other.txt" in github.files(branch), every=0.4)
     assert "a.txt" not in github.files("main")
 
     github.hosted.merge(1)
@@ -178,13 +178,13 @@ def proposed(site, name, times=1):
 
 @pytest.mark.parametrize("moment", ["the repair", "the last verify"])
 def test_a_repair_that_only_deletes_survives_a_merge_that_comes_before_it(site, github, moment):
-    held = f"touch {site.scripts}/held; until [ -e {site.scripts}/go ]; do sleep 0.02; done"
+    held = f"touch {site.scripts}/held; until [ -e {site.scripts}/go ]; do sleep 0.1; done"
     late = moment == "the last verify"
     site.script("a", "implement", "echo x > feature.txt; echo x > debug.txt")
     github.apply(quick("a"), verify=f"if [ -e other -a ! -e debug.txt ]; then {held}; fi" if late else "true")
     site.serve()
     proposed(site, "a")
-    repairing = "touch $SCRIPTS/repairing; until [ -e $SCRIPTS/moved ]; do sleep 0.02; done"
+    repairing = "touch $SCRIPTS/repairing; until [ -e $SCRIPTS/moved ]; do sleep 0.1; done"
     site.script("a", "implement", f"rm debug.txt; {repairing if late else held}")
     github.hosted.comment(1, "Delete debug.txt")
     if late:

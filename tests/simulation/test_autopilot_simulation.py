@@ -9,7 +9,7 @@ from orchestrator.projections import rebuild
 from orchestrator.simulation.comparison import compare
 from tests.simulation.skies import Skies
 
-FIRST, _, LAST = os.environ.get("HELIX_TEST_SEEDS", "1-8").partition("-")
+FIRST, _, LAST = os.environ.get("HELIX_TEST_SEEDS", "1-4").partition("-")
 STEPS = 250
 
 

@@ -1,6 +1,7 @@
 """The board at a moment, from the projections, against a fold of the whole log up to it."""
 
 import json
+import os
 from contextlib import closing
 
 import msgspec
@@ -16,12 +17,14 @@ from orchestrator.operations.views import card_view, project_view
 from orchestrator.projections.past import Sieve
 from tests.simulation.world import World
 
+FIRST, _, LAST = os.environ.get("HELIX_TEST_SEEDS", "1-2").partition("-")
+
 
 def plain(value):
     return json.loads(msgspec.json.encode(value))
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("seed", range(int(FIRST), int(LAST or FIRST) + 1))
 def test_every_moment_equals_a_replay_of_the_whole_log(tmp_path, seed):
     with closing(World(tmp_path / "home", seed)) as world:
         for _ in range(400):

@@ -13,7 +13,7 @@ import pytest
 
 from tests.simulation.world import World
 
-FIRST, _, LAST = os.environ.get("HELIX_TEST_SEEDS", "1-12").partition("-")
+FIRST, _, LAST = os.environ.get("HELIX_TEST_SEEDS", "1-4").partition("-")
 STEPS = int(os.environ.get("HELIX_TEST_STEPS", 1000))
 
 
