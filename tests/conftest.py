@@ -1,6 +1,7 @@
 import gc
 import os
 import signal
+import tempfile
 from contextlib import ExitStack
 
 import pytest
@@ -11,6 +12,16 @@ from tests.harness import Site
 ON_POSTGRES = os.environ.get("HELIX_TEST_DATABASE") == "postgres"
 """Whether every test that does not choose for itself runs on PostgreSQL."""
 
+MEMORY = "/dev/shm"
+"""Git and SQLite flush all that they write, which on a disk is half of a test's time."""
+
+
+def _is_roomy(folder):
+    if not os.access(folder, os.W_OK):
+        return False
+    found = os.statvfs(folder)
+    return found.f_bavail * found.f_frsize > 2 << 30 and not found.f_flag & os.ST_NOEXEC
+
 
 def pytest_configure(config):
     # A shell's background job ignores Ctrl-C, and so would every command that a test interrupts.
@@ -19,6 +30,9 @@ def pytest_configure(config):
     if hasattr(config, "workerinput"):
         warm.address = config.workerinput["warm"]
     else:
+        # The sandboxes of the tests on outside parts have a /dev of their own.
+        if config.option.markexpr == "not outside" and "TMPDIR" not in os.environ and _is_roomy(MEMORY):
+            os.environ["TMPDIR"] = tempfile.tempdir = MEMORY
         config.add_cleanup((stack := ExitStack()).close)
         warm.address = stack.enter_context(warm_server.running())
 

@@ -7,6 +7,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import time
 from functools import cache
 from pathlib import Path
@@ -74,6 +75,8 @@ class Site:
             "HELIX_BACKOFF_SLEEP": "0",
             "HELIX_WORKERS": "4",
         }
+        if self.warm:
+            self.environment["TMPDIR"] = tempfile.gettempdir()
         if database_url:
             self.environment["HELIX_DATABASE_URL"] = database_url
         self.git("init", "--initial-branch=main")
