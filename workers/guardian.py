@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-from workers.processes.tree import end_marked
+from workers.processes.tree import end_marked, is_marked
 
 SERVICE_MARKER = "HELIX_SERVICE_ID"
 """On every process that a service starts but git. Its value is the same for every service of one home."""
@@ -38,9 +38,9 @@ def end_leftovers(home_id: str) -> int:
 
 def _git_is_at_work(home_id: str) -> bool:
     """By name too, since a daemon that git started, such as a signing agent, has the marker for good."""
-    for process in psutil.process_iter(["name"]):
+    for pid in psutil.pids():
         with suppress(psutil.Error):
-            if process.info["name"] == "git" and process.environ().get(GIT_MARKER) == home_id:
+            if is_marked(pid, GIT_MARKER, home_id) and psutil.Process(pid).name() == "git":
                 return True
     return False
 

@@ -56,7 +56,7 @@ def _find(
     """Parents come before their children, so that none is left to react to a child's death."""
     others = set(psutil.pids()) - {0, os.getpid()}
     test = all if both else any
-    members = {pid for pid in others if test((_in_session(pid, session), _is_marked(pid, variable, value)))}
+    members = {pid for pid in others if test((_in_session(pid, session), is_marked(pid, variable, value)))}
     members.update(process.pid for process in known)
     if not members:
         return []
@@ -80,7 +80,7 @@ def _in_session(pid: int, session: int | None) -> bool:
         return False
 
 
-def _is_marked(pid: int, variable: str, value: str) -> bool:
+def is_marked(pid: int, variable: str, value: str) -> bool:
     try:
         if sys.platform == "linux":
             # Every process is asked after every run, and psutil's parsing costs several times as much.
