@@ -7,6 +7,8 @@ NPM_INSTALL = mkdir -p $(@D) && npm install --prefix $(@D) --no-audit --no-fund 
 CONDA_INSTALL = command -v micromamba >/dev/null || { echo "This needs $(1): install micromamba, or put it in $(@D)" >&2; exit 1; }; \
 	micromamba create --yes --quiet --prefix $(abspath $(@D)/..) --override-channels --channel conda-forge $(1)
 NEWEST_PYTHON := 3.15
+# More workers than cores, since tests often wait. Small helpings keep one from being left with the slow tests.
+QUICK := -q -n 6 --maxschedchunk 2
 
 # Each of pytest's workers would otherwise compile all the source and the tests again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -46,7 +48,7 @@ demo: install
 	$(BIN)/helix demo
 
 test: dev
-	$(BIN)/pytest -q -n 4
+	$(BIN)/pytest $(QUICK)
 
 test-outside: dev .tools/web/installed .tools/agents/installed .tools/gitea/bin/gitea .tools/compose/bin/docker-compose
 	$(BIN)/pytest -q -n 3 -m outside
@@ -56,7 +58,7 @@ test-all: test test-outside
 test-newest: .tools/newest/bin/python
 	$< -m venv .tools/newest-venv
 	.tools/newest-venv/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
-	.tools/newest-venv/bin/pytest -q -n 4
+	.tools/newest-venv/bin/pytest $(QUICK)
 
 docs: dev
 	$(BIN)/python -m tests.docs.reference

@@ -49,6 +49,21 @@ def _tools():
     return list(filter(None, map(shutil.which, TOOLS.split())))
 
 
+@cache
+def _empty_database():
+    with tempfile.TemporaryDirectory() as folder:
+        _engine(home := Home(Path(folder))).close()
+        return home.database.read_bytes()
+
+
+def _engine(home, **settings):
+    # Not at the top: pytest's first process imports this file, and its workers wait for it.
+    from orchestrator.operations.engine import Engine
+    from orchestrator.settings import Settings
+
+    return Engine(home, Settings(**settings))
+
+
 class Site:
     warm = False
     """Whether `helix` is forked from a process that has imported it, and not started afresh."""
@@ -138,11 +153,13 @@ class Site:
 
     def engine(self):
         """One of its own on the site's database, for the caller to close."""
-        # Not at the top: pytest's first process imports this file, and its workers wait for it.
-        from orchestrator.operations.engine import Engine
-        from orchestrator.settings import Settings
+        return _engine(self.home, **self._settings)
 
-        return Engine(self.home, Settings(**self._settings))
+    def _skip_the_migrations(self):
+        """A test that begins with a command, and each cold one, still runs them."""
+        if self.warm and not self.database_url and not self.home.root.exists():
+            self.home.create()
+            self.home.database.write_bytes(_empty_database())
 
     @property
     def _settings(self):
@@ -167,6 +184,7 @@ class Site:
         return path
 
     def apply(self, *tasks, **spec):
+        self._skip_the_migrations()
         path = self.project_file(*tasks, **spec)
         return self.call("applying.apply", text=path.read_text(), source=path.name, folder=str(self.folder))
 
@@ -244,6 +262,7 @@ class Site:
         return self.git("show", "--name-only", "--format=", self.card(name)["merge_commit_hash"]).split()
 
     def serve(self, *arguments, wait=True, **variables):
+        self._skip_the_migrations()
         before = self._readies()
         with self.service_log.open("a") as log:
             self.service = self.start("serve", "--port", 0, *arguments, variables=variables, stderr=log)

@@ -9,11 +9,12 @@ from orchestrator.git.repository import open_repository
 from orchestrator.git.worktree import Worktree
 
 KEPT = "refs/helix/kept/card"
+_SETTINGS = ("-c", "user.name=Someone", "-c", "user.email=someone@example.com", "-c", "maintenance.auto=0")
 
 
 def git(folder, *arguments, check=True):
     done = subprocess.run(
-        ["git", "-c", "user.name=Someone", "-c", "user.email=someone@example.com", *map(str, arguments)],
+        ["git", *_SETTINGS, *map(str, arguments)],
         cwd=folder,
         capture_output=True,
         stdin=subprocess.DEVNULL,
