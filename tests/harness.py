@@ -26,12 +26,13 @@ _GIT_CONFIG = "[user]\nname = tester\nemail = tester@example.invalid\n[maintenan
 
 
 def eventually(look, seconds=60, every=None):
-    """What `look` gives, as soon as that is true. On a busy machine it looks less often."""
-    began = time.monotonic()
+    """What `look` gives, as soon as that is true. The longer a look takes, the less often it looks."""
+    began = looked = time.monotonic()
     while not (found := look()):
-        waited = time.monotonic() - began
+        waited, took = time.monotonic() - began, time.monotonic() - looked
         assert waited < seconds, f"still {found!r} after {seconds} s"
-        time.sleep(every or min(0.04 + waited / 5, 0.4))
+        time.sleep(every or min(0.02 + 25 * took, 0.1 + waited / 2, 0.5))
+        looked = time.monotonic()
     return found
 
 

@@ -24,7 +24,8 @@ _OURS = ("orchestrator.cli", "orchestrator.operations", "orchestrator.backup", "
 _LATE = """
     workers.service workers.doctor workers.dry_run workers.takeover.opening workers.install.installing
     alembic.command alembic.config anyio._backends._asyncio fakeredis uvicorn.lifespan.off
-    uvicorn.protocols.http.auto _strptime httpcore
+    uvicorn.protocols.http.auto _strptime httpcore encodings.idna encodings.unicode_escape
+    orchestrator.simulation.comparison
 """
 _AS_A_MODULE = [sys.executable, "-P", "-m"]
 

@@ -105,7 +105,8 @@ def test_a_rate_limit_costs_no_attempt_and_no_work_and_says_when_it_lifts(site):
 
 def test_an_agent_sees_none_of_the_services_settings_and_its_proposals_wait_for_a_person(site):
     site.script("a", "implement", f"env > env.txt; {result(cards=[{'title': 'More'}])}")
-    site.serve(GITHUB_TOKEN="dummy", PYTHONPATH=str(site.scripts))
+    site.environment |= {"GITHUB_TOKEN": "dummy", "PYTHONPATH": str(site.scripts)}
+    site.serve()
     site.apply(quick("a"))
     site.until("a", "done")
     names = {line.partition("=")[0] for line in (site.repo / "env.txt").read_text().splitlines()}
