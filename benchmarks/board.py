@@ -11,11 +11,9 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from benchmarks import Row
+from benchmarks.history import SENTENCE, add_backlog
 from benchmarks.timing import helix
-from orchestrator.domain.drafts import Draft
-from orchestrator.domain.filing import add_card
 from orchestrator.operations.engine import Engine
-from orchestrator.operations.naming import find_project
 from orchestrator.settings import load_settings
 from tests.harness import Site
 
@@ -23,7 +21,6 @@ SIZES = (100, 10_000, 100_000)
 APPLIED = 10_000
 CALLS = 9
 LISTINGS = 3
-_TEXT = "A sentence about the work, of about the length that people write."
 _PAGE = "/spec-tasks?project_id=test&limit=50"
 
 Command = Callable[[int], Sequence[str]]
@@ -59,13 +56,7 @@ def run() -> Iterator[Row]:
 def _fill(site: Site, cards: int) -> None:
     site.apply(auto_start_backlog_tasks=False)
     with closing(Engine(site.home, load_settings(), durable=False)) as engine:
-        for first in range(0, cards, APPLIED):
-            with engine.write() as transaction:
-                project = find_project(transaction.board, "test", None)
-                for number in range(first + 1, min(first + APPLIED, cards) + 1):
-                    add_card(
-                        transaction, project, Draft(f"Card {number}", _TEXT), "user:bench", number=number
-                    )
+        add_backlog(engine, "test", cards)
 
 
 def _timed(site: Site, *arguments: str) -> tuple[float, int]:
@@ -76,7 +67,7 @@ def _timed(site: Site, *arguments: str) -> tuple[float, int]:
 
 
 def _apply(site: Site) -> Row:
-    tasks = ({"title": f"Card {number + 1}", "description": _TEXT} for number in range(APPLIED))
+    tasks = ({"title": f"Card {number + 1}", "description": SENTENCE} for number in range(APPLIED))
     path = site.project_file(*tasks, auto_start_backlog_tasks=False)
     milliseconds, _ = _timed(site, "apply", "-f", str(path))
     return Row(f"`apply` of {APPLIED:,} tasks", milliseconds / 1000, "s", target=5)

@@ -11,15 +11,20 @@ from events.projects import ProjectConfigured
 from events.sqlite import Sqlite
 from events.values import Outcome, Spec, Stage, Usage
 from orchestrator.domain import commands, pauses, runs
+from orchestrator.domain.card import Card
 from orchestrator.domain.decision import SERVICE, Decision
 from orchestrator.domain.drafts import Draft
+from orchestrator.domain.filing import add_card
 from orchestrator.domain.memory import QueuedBoard
 from orchestrator.domain.scheduler import Room, schedule
-from orchestrator.operations.engine import new_id
+from orchestrator.operations.engine import Engine, new_id
+from orchestrator.operations.naming import find_project
 
 PROJECT = "history"
 BACKLOG = 12
-_TEXT = "A sentence about the work, of about the length that people write. " * 2
+CARDS_A_WRITE = 10_000
+SENTENCE = "A sentence about the work, of about the length that people write."
+_TEXT = f"{SENTENCE} " * 2
 _COMMIT = "0123456789abcdef0123456789abcdef01234567"
 _RESULTS = {
     Stage.SPEC: cards.SpecWritten(Spec(_TEXT, _TEXT, _TEXT)),
@@ -67,6 +72,21 @@ def write_history(path: Path, repository: Path, events: int) -> int:
         log.append(db, decision.recorded)
     database.close()
     return len(board.cards)
+
+
+def add_backlog(engine: Engine, project_name: str, count: int, *, chain: int = 1) -> int:
+    """Each card of a `chain` depends on the one before it. Gives the last card's number."""
+    for added in range(0, count, CARDS_A_WRITE):
+        with engine.write() as transaction:
+            project = find_project(transaction.board, project_name, None)
+            first, before = transaction.board.next_number(), list[Card]()
+            for number in range(first, first + min(CARDS_A_WRITE, count - added)):
+                draft, needed = Draft(f"Card {number}", SENTENCE), before if number % chain else []
+                before = [
+                    add_card(transaction, project, draft, "user:bench", number=number, dependencies=needed)
+                ]
+    with engine.read() as board:
+        return board.next_number() - 1
 
 
 def _run(decision: Decision, card_id: str) -> Stage:

@@ -1,4 +1,4 @@
-"""Replay of a long log beside the `eventsourcing` library, and one card's `why` and replay at two sizes."""
+"""Replay of a long log beside the `eventsourcing` library, and each command on one card of that log."""
 
 import os
 import subprocess
@@ -12,7 +12,8 @@ from eventsourcing.application import Application
 from eventsourcing.domain import Aggregate
 
 from benchmarks import Row
-from benchmarks.history import PROJECT, write_history
+from benchmarks.history import PROJECT, add_backlog, write_history
+from benchmarks.one_card import on_one_card
 from benchmarks.timing import helix, medians
 from events import log
 from orchestrator.domain.board import fold
@@ -23,8 +24,9 @@ from orchestrator.settings import Settings
 from tests.harness import HELIX, Site
 
 EVENTS = int(os.environ.get("BENCH_EVENTS", 1_000_000))
+FEW_CARDS, CARDS = 100, EVENTS // 10
 ROUNDS = 3
-COMMAND_ROUNDS = 15
+COMMAND_ROUNDS = 5
 
 
 class PeerCard(Aggregate):
@@ -36,11 +38,11 @@ class PeerCard(Aggregate):
 
 def run() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        sites, last_card = {}, {}
+        sites, written = {}, {}
         for events in (1000, EVENTS // 10, EVENTS):
             site = sites[events] = stack.enter_context(closing(Site(Path(folder, str(events)))))
             site.home.create()
-            last_card[events] = write_history(site.home.database, site.repo, events)
+            written[events] = write_history(site.home.database, site.repo, events)
             engine = stack.enter_context(closing(Engine(site.home, Settings())))
         peer = _peer(Path(folder, "peer.db"))
         before_the_end = ("replay", "--project", PROJECT, "--at", EVENTS - 1000, "--json")
@@ -58,12 +60,13 @@ def run() -> Iterator[Row]:
         small, large = (_peak_megabytes(sites[events]) for events in (EVENTS // 10, EVENTS))
         yield Row("its peak memory, against a tenth of the events", large, "MB", small, 1.5)
 
-        for events in (1000, EVENTS):
+        last_cards = {}
+        for events, cards in ((1000, FEW_CARDS), (EVENTS, CARDS)):
+            with closing(Engine(sites[events].home, Settings(), durable=False)) as filling:
+                last_cards[sites[events]] = add_backlog(filling, PROJECT, cards - written[events])
             sites[events].serve()
-        for command, card in (("why", last_card.get), ("replay", lambda events: last_card[events] // 2)):
-            commands = {n: lambda n=n, c=command, f=card: sites[n].helix(c, f(n)) for n in (1000, EVENTS)}
-            few, many = medians(commands, COMMAND_ROUNDS).values()
-            yield Row(f"helix {command} CARD, against 1,000 events", many, "ms", few, 1.5)
+        boards = f", {CARDS:,} cards and {EVENTS:,} events against {FEW_CARDS}"
+        yield from on_one_card(last_cards, COMMAND_ROUNDS, boards)
 
 
 def _fold(engine: Engine) -> None:

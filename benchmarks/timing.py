@@ -13,6 +13,9 @@ from tests.harness import HELIX, Site
 
 Name = TypeVar("Name")
 
+SAME, IN_PROPORTION = 1.5, 10
+"""At ten times the size: for what should cost the same, and for what covers every card or event."""
+
 
 def medians(contenders: Mapping[Name, Callable[[], object]], rounds: int) -> dict[Name, float]:
     """In milliseconds."""

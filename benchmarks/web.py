@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
+from urllib.parse import urlencode
 
 from playwright.sync_api import Browser
 
@@ -38,7 +39,8 @@ window.drawn = (selector, text = "") => new Promise((resolve, reject) => {
   watcher.observe(document, {subtree: true, childList: true, characterData: true, attributes: true});
   look();
 });
-window.opened = drawn(".tile, .block").then(at => at - performance.timeOrigin);
+const awaited = new URLSearchParams(location.hash.split("?")[1]).get("awaited");
+window.opened = drawn(awaited).then(at => at - performance.timeOrigin);
 """
 _STEP = """async position => {
   const [slider, began] = [document.querySelector("[type=range]"), Date.now()];
@@ -55,8 +57,9 @@ def run() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         with closing(Site(Path(folder, "wide").resolve())) as site:
             site.apply(*(f"Card {number}" for number in range(CARDS)), auto_start_backlog_tasks=False)
-            visit = _visit(browser, site)
-            loads = [_opening(visit, "", "test") for _ in range(LOADS)]
+            site.serve()
+            visit = signed_in(browser, site)
+            loads = [opening(visit, "", "test") for _ in range(LOADS)]
             yield Row(
                 f"a board of {CARDS:,} cards on screen, nothing cached, p50",
                 statistics.median(loads),
@@ -69,8 +72,9 @@ def run() -> Iterator[Row]:
             site.home.create()
             write_history(site.home.database, site.repo, EVENTS)
             Engine(site.home, Settings()).close()
-            visit = _visit(browser, site)
-            _opening(visit, "history", PROJECT)
+            site.serve()
+            visit = signed_in(browser, site)
+            opening(visit, "history", PROJECT)
             steps = [
                 visit.page.evaluate(_STEP, at) for at in random.Random(1).sample(range(50, EVENTS), ROUNDS)
             ]
@@ -79,8 +83,7 @@ def run() -> Iterator[Row]:
             visit.close()
 
 
-def _visit(browser: Browser, site: Site) -> Visit:
-    site.serve()
+def signed_in(browser: Browser, site: Site) -> Visit:
     visit = Visit(browser, site)
     visit.sign_in()
     visit.context.add_init_script(_DRAWN)
@@ -95,9 +98,10 @@ def _spread(measure: str, times: list[float], target: float) -> Iterator[Row]:
     yield Row(f"{measure}, p95", statistics.quantiles(times, n=20)[-1], "ms", target=target)
 
 
-def _opening(visit: Visit, path: str, project: str) -> float:
+def opening(visit: Visit, path: str, project: str, awaited: str = ".tile, .block") -> float:
+    """Milliseconds until the page has drawn an element that the selector finds."""
     visit.page.goto("about:blank")
-    visit.open(path, project)
+    visit.open(f"{path}?{urlencode({'awaited': awaited})}", project)
     return float(visit.page.evaluate("opened"))
 
 
@@ -120,7 +124,7 @@ def _transcript(visit: Visit) -> Iterator[Row]:
     call = b"I will run the tests.\n$ make test\n" + b"    test ... ok\n" * 20
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(call * (TRANSCRIPT_BYTES // len(call)))
-    times = [_opening(visit, "cards/1/transcript", PROJECT) for _ in range(LOADS)]
+    times = [opening(visit, "cards/1/transcript", PROJECT) for _ in range(LOADS)]
     yield Row(
         "a 100 MB transcript on screen, nothing cached, p50", statistics.median(times), "ms", target=1000
     )

@@ -42,7 +42,8 @@ def graph_of(board: SqlBoard, project_id: str, *, finished: bool) -> Json:
 def _dependents(board: SqlBoard, project_id: str, *, finished: bool) -> list[str]:
     c = CARDS.c
     linked = sa.select(c.id).where(c.project_id == project_id, c.id.in_(sa.select(DEPENDENCIES.c.card_id)))
-    ids = list(board.db.scalars(linked.where(c.status.in_(UNFINISHED)).order_by(c.number)))
+    # Adding 0 keeps the planner on the statuses' index, and so away from the cards that are done.
+    ids = list(board.db.scalars(linked.where(c.status.in_(UNFINISHED)).order_by(c.number + 0)))
     if finished:
         latest = linked.where(c.status == Status.DONE.value).order_by(c.number.desc()).limit(MOST_CARDS + 1)
         ids += board.db.scalars(latest)
