@@ -89,10 +89,9 @@ class Site:
             "GIT_CONFIG_NOSYSTEM": "1",
             "HELIX_HOME": str(self.home.root),
             "HELIX_BACKOFF_SLEEP": "0",
-            "HELIX_WORKERS": "4",
         }
         if self.warm:
-            self.environment["TMPDIR"] = tempfile.gettempdir()
+            self.environment |= {"TMPDIR": tempfile.gettempdir(), "HELIX_WORKERS": "4"}
         if database_url:
             self.environment["HELIX_DATABASE_URL"] = database_url
         self.git("init", "--initial-branch=main")

@@ -44,7 +44,7 @@ def test_the_user_unit_has_the_shells_path_and_its_doctor_sees_what_the_service_
     calls, user, tools = manager("systemctl"), site.folder / "user", site.folder / 'my "$tools" 100%'
     put_program(tools / "check", 'test -n "$NEEDED"')
     shell = {"PATH": f".:{tools}:{site.environment['PATH']}", "NEEDED": "1", "CODEX_API_KEY": "a-dummy-key"}
-    del site.environment["HELIX_WORKERS"]
+    site.environment.pop("HELIX_WORKERS", None)
     site.apply(verify="check")
     assert site.run("doctor", **shell).returncode == 0
 
