@@ -79,6 +79,10 @@ def result_file(launch: Launch) -> Path:
     return launch.spool_dir / "result.json"
 
 
+def temporary_dir(launch: Launch) -> Path:
+    return launch.spool_dir / "tmp"
+
+
 def run_variables(launch: Launch) -> dict[str, str]:
     return {
         "HELIX_STAGE": launch.stage,

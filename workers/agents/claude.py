@@ -10,7 +10,7 @@ from pathlib import Path
 from events.config import CLAUDE_PROVIDERS, AgentConfig, Runtime
 from events.values import Conversation, Outage, Usage
 from orchestrator.incard.install import CLAUDE_HOOKS
-from workers.agents.adapter import Exit, Invocation, outage, run_variables
+from workers.agents.adapter import Exit, Invocation, outage, run_variables, temporary_dir
 from workers.agents.claude_stream import LOGIN_REMEDY, SANDBOX_REMEDY, ClaudeStream
 from workers.agents.claude_usage import saved_total
 from workers.agents.confinement import other_runs, read_only, shared_git_dir, unreadable, writable
@@ -24,8 +24,11 @@ from workers.processes.credentials import CLAUDE_API_KEYS, claude_home, model_cr
 
 _INSTALL = "Install it with `npm install -g @anthropic-ai/claude-code`."
 _NAMESPACES_CHECK = "bwrap --unshare-user --unshare-net --unshare-pid --ro-bind / / --proc /proc /bin/sh -c :"
-# Its own ten retries take three minutes, which a pause spends better.
-_DEFAULTS = {"CLAUDE_CODE_MAX_RETRIES": "4"}
+_DEFAULTS = {
+    # Its own ten retries take three minutes, which a pause spends better.
+    "CLAUDE_CODE_MAX_RETRIES": "4",
+    "CLAUDE_ENV_FILE": str(Path(__file__).with_name("claude_temporary.sh")),
+}
 _REQUIRED = {
     # A background command keeps claude alive after its result.
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
@@ -75,7 +78,11 @@ class Claude:
             argv += ["--json-schema", json.dumps(json_schema(launch.result_type, strict=False))]
         if self._resumed:
             argv += ["--resume", self._resumed.id]
-        return Invocation(argv, _DEFAULTS | self._environment | _REQUIRED | run_variables(launch))
+        # Claude's own temporary files hold its commands' output. No command may write among them.
+        own, commands = launch.spool_dir.with_name("claude"), temporary_dir(launch)
+        temporary = {"CLAUDE_CODE_TMPDIR": str(own), "HELIX_TMPDIR": str(commands)}
+        environment = _DEFAULTS | self._environment | _REQUIRED | temporary | run_variables(launch)
+        return Invocation(argv, environment, (own, commands))
 
     def read(self, chunk: bytes) -> str:
         return "".join(map(self._stream.take, self._records.feed(chunk)))

@@ -8,7 +8,7 @@ from pathlib import Path
 from events.config import AgentConfig, Runtime
 from events.values import Conversation, Outage, Usage
 from orchestrator.incard.install import VARIABLES
-from workers.agents.adapter import Exit, Invocation, outage, run_variables
+from workers.agents.adapter import Exit, Invocation, outage, run_variables, temporary_dir
 from workers.agents.codex_stream import LOGIN_REMEDY, CodexStream, codex_usage
 from workers.agents.confinement import other_runs, read_only, unreadable, writable
 from workers.agents.interface import Finding, Launch, Report
@@ -68,7 +68,7 @@ class Codex:
         if self._resumed:
             argv += ["resume", self._resumed.id]
         return Invocation(
-            [*argv, "-"], self._environment | run_variables(launch), (_temporary(launch),), files
+            [*argv, "-"], self._environment | run_variables(launch), (temporary_dir(launch),), files
         )
 
     def read(self, chunk: bytes) -> str:
@@ -110,7 +110,7 @@ class Codex:
             case {"shell_environment_policy": {"exclude": list(users_own)}}:
                 hidden += users_own
         variables = run_variables(launch) | {
-            "TMPDIR": str(_temporary(launch)),
+            "TMPDIR": str(temporary_dir(launch)),
             "BASH_ENV": str(Path(__file__).with_name("codex_loopback.sh")),
         }
         variables |= {name: value for name, value in launch.environment.items() if name in VARIABLES}
@@ -155,10 +155,6 @@ class Codex:
                     case {"payload": {"response_id": str(answer), "usage": dict(fields)}}:
                         answers[answer] = codex_usage(fields)
         return fullest(total, sum(answers.values(), Usage()))
-
-
-def _temporary(launch: Launch) -> Path:
-    return launch.spool_dir / "tmp"
 
 
 def _overrides(settings: Mapping[str, object]) -> list[str]:

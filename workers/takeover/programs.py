@@ -98,6 +98,7 @@ def _acp(launch: Launch, argv: list[str]) -> Program:
 
 def _claude(launch: Launch, resumed: str | None, words: list[str]) -> Program:
     invocation = Claude(launch.agent, launch.environment, None).invocation(launch)
+    invocation.prepare()
     argv, spool = _without(_CLAUDE_UNATTENDED, invocation.argv), str(launch.spool_dir.resolve())
     # As an added folder, the spool would bring a question on every opening. Only commands write in it.
     del argv[argv.index(spool) - 1 : argv.index(spool) + 1]

@@ -173,10 +173,12 @@ def test_other_runs_scratch_folders_are_hidden_even_if_they_begin_later(runs, mo
     (given / "brief").write_text("own-attachment")
     script = (
         f"touch begun; until [ -e go ]; do sleep 0.1; done; cat '{other}' '{given}/brief';"
-        f"touch '{spool}/new' '{given}/new'; mv '{given}' '{spool}/moved'; true"
+        f"touch '{spool}/new' '{given}/new'; mv '{given}' '{spool}/moved';"
+        'touch "$TMPDIR/mine"; mkdir below; cd below'
     )
-    read = {"tool": "Read", "args": {"file_path": str(other)}}
-    model.play([{"shell": script}, *([read] if runs.agent.runtime is Runtime.CLAUDE else []), DONE])
+    more = [{"tool": "Read", "args": {"file_path": str(other)}}, {"shell": "pwd"}]
+    is_claude = runs.agent.runtime is Runtime.CLAUDE
+    model.play([{"shell": script}, *more * is_claude, DONE])
     with ThreadPoolExecutor() as threads:
         report = threads.submit(runs.run, scratches=scratches, spool_dir=spool, attachments_dir=given)
         runs.wait_for("begun")
@@ -186,7 +188,8 @@ def test_other_runs_scratch_folders_are_hidden_even_if_they_begin_later(runs, mo
         report.result()
     assert "own-attachment" in told(model)
     assert "anothers-note" not in told(model)
-    assert (spool / "new").exists()
+    assert (spool / "new").exists() and (spool / "tmp/mine").exists()
+    assert ("tree/below" in runs.log) == is_claude, "claude keeps its folder from one command to the next"
     assert os.listdir(given) == ["brief"]
 
 
