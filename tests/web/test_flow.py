@@ -52,7 +52,8 @@ def test_the_flow_page_fills_as_cards_finish(site, visit):
     visit.photograph("flow-narrow-dark")
     assert visit.serious_faults() == []
     chart.press("Enter")
-    expect(page).to_have_url(re.compile("/cards/3$"))
+    # The card puts its tab in the address once it has loaded, which would undo a step back.
+    expect(page).to_have_url(re.compile("/cards/3/overview$"))
     page.go_back()
     panel("Cumulative flow").locator(".chart").click()
     expect(page).to_have_url(re.compile(r"/history\?at=\d+$"))
