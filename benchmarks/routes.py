@@ -16,7 +16,9 @@ from orchestrator.api.paths import PREFIX
 from tests.harness import Site
 from tests.rest import Rest, url_of
 
-ROUNDS = {SAME: 15, IN_PROPORTION: 3}
+WHOLE = IN_PROPORTION * SAME
+"""With no process to start, a route that is linear takes all of ten times, so it has the usual margin."""
+ROUNDS = {SAME: 15, WHOLE: 3}
 
 
 class Route(NamedTuple):
@@ -59,12 +61,12 @@ ROUTES = (
     _operation("boards.view", project=PROJECT),
     _operation("boards.view", project=PROJECT, at={"position": 1500}),
     _operation("boards.column", project=PROJECT, column="done", offset=30),
-    _operation("boards.view", IN_PROPORTION, project=PROJECT, filters={"text": "nowhere"}),
-    _operation("metrics.graph", IN_PROPORTION, project=PROJECT, finished=True),
-    _operation("metrics.flow", IN_PROPORTION, project=PROJECT),
-    _api("GET", f"{_LIST}&labels=none", IN_PROPORTION),
-    _api("GET", _LIST, IN_PROPORTION),
-    _api("GET", "/events?follow=false", IN_PROPORTION),
+    _operation("boards.view", WHOLE, project=PROJECT, filters={"text": "nowhere"}),
+    _operation("metrics.graph", WHOLE, project=PROJECT, finished=True),
+    _operation("metrics.flow", WHOLE, project=PROJECT),
+    _api("GET", f"{_LIST}&labels=none", WHOLE),
+    _api("GET", _LIST, WHOLE),
+    _api("GET", "/events?follow=false", WHOLE),
 )
 """In an order that one card can go through."""
 
