@@ -157,7 +157,8 @@ def judge(
         if card.run:
             hint = f"follow it with `helix logs -f {card.id}`"
         elif not card.done and card.step not in STAGES:
-            hint = f"it is at the other gate: `{approve_command(card)}`"
+            verdict = "" if approved else " --reject --comments TEXT"
+            hint = f"it is at the other gate: `{approve_command(card)}{verdict}`"
         raise WrongStatus(card, f"there is no {what} to {'approve' if approved else 'reject'}", hint)
     changes = tuple(change for change in changes if change.strip())
     check_length("feedback", comments + "".join(changes))
