@@ -4,6 +4,7 @@ import importlib
 
 import click
 
+from orchestrator.cli.groups import HOW_TO_REJECT, Group
 from orchestrator.cli.output import as_a_program
 
 COMMANDS = {
@@ -59,18 +60,16 @@ ALIASES = {
     "plan": "design",
     "organization": "org",
 }
+GUESSES = {
+    **{name: f"Try `helix spectask {name}`." for name in ("approve", "board", "create", "diff", "get")},
+    **dict.fromkeys(("list", "ls", "tasks"), "Try `helix spectask board`, or `helix project list`."),
+    "reject": HOW_TO_REJECT,
+    "start": "`helix serve` starts the service, and `helix spectask start` a card.",
+    "stop": "Ctrl-C or SIGTERM stops the service, `helix pause` new work, and `helix spectask stop` a run.",
+}
 
 
-class _Commands(click.Group):
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        try:
-            return super().resolve_command(ctx, args)
-        except click.NoSuchCommand as error:
-            # Click suggests from the commands that it has loaded, which here are none.
-            raise click.NoSuchCommand(error.command_name, possibilities=COMMANDS, ctx=ctx) from None
-
+class _Commands(Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -80,7 +79,9 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+    cls=_Commands,
+    guesses=GUESSES,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="helix-orchestrator", message="helix %(version)s")
 def helix() -> None:

@@ -3,9 +3,11 @@
 import click
 
 from orchestrator.cli import card_driving, card_editing, card_looking, card_opening
-from orchestrator.cli.groups import Group
+from orchestrator.cli.groups import HOW_TO_REJECT, Group
 
 ALIASES = {
+    "list": "board",
+    "ls": "board",
     "tasks": "board",
     "ls-tasks": "board",
     "show": "get",
@@ -19,6 +21,12 @@ ALIASES = {
 @click.group(
     cls=Group,
     aliases=ALIASES,
+    guesses={
+        "reject": HOW_TO_REJECT,
+        "retry": "Try `helix spectask start CARD`.",
+        "add": "Try `helix spectask create`.",
+        **{name: f"Try `helix {name} CARD`." for name in ("logs", "why")},
+    },
     commands=[*card_driving.COMMANDS, *card_editing.COMMANDS, *card_looking.COMMANDS, card_opening.open_],
 )
 def spectask() -> None:
