@@ -1,5 +1,6 @@
 """What every host has, the service or a worker: a pool, the chores that look after it, and a guardian."""
 
+import atexit
 import hashlib
 import os
 import signal
@@ -71,6 +72,8 @@ def guarded_leases(engine: Engine) -> Iterator[Leases]:
         logger.warning("ended processes that the last service left", count=ended)
     clear_leftovers(engine)
     spares.keep_in(engine.home.spares)
+    # By then the home's lock is free, so no command waits for it.
+    atexit.register(spares.discard)
     os.environ[guardian.SERVICE_MARKER] = home_id
     with guardian.guarded(home_id, timed=engine.database.shared) as tell_guardian:
         try:

@@ -42,41 +42,41 @@ class Spares:
     def __init__(self) -> None:
         self._folder: Path | None = None
         self._kept: list[_Spare] = []
+        self._left_over: list[Path] = []
         self._lock = threading.Lock()
 
     def keep_in(self, folder: Path | None) -> None:
-        """None ends the keeping."""
+        """None ends the keeping. Deleting takes a while, and is left to `discard`."""
         self._folder = folder
-        self.discard()
-        if folder:
-            disk.discard(folder)
+        self._left_over = list(folder.glob("*")) if folder else self._left_over
 
     def discard(self, but: int = 0) -> None:
         """The oldest go first."""
         with self._lock:
             surplus = max(len(self._kept) - but, 0)
-            leaving, self._kept = self._kept[:surplus], self._kept[surplus:]
-        for spare in leaving:
-            disk.discard(spare.folder)
+            leaving = [*self._left_over, *(spare.folder for spare in self._kept[:surplus])]
+            self._left_over, self._kept = [], self._kept[surplus:]
+        for folder in leaving:
+            disk.discard(folder)
 
     def give(self, repository: Repository, files: Path, index: Index, filled: Filled) -> None:
-        """For a checkout that is about to be erased. It may be gone afterwards, with its index."""
+        """For a checkout that is about to be erased. It may be left without its files and its index."""
         with suppress(OSError, GitError):
             folder = self._folder
             if not folder or index.file.stat().st_size < SMALLEST_INDEX_BYTES:
                 return
-            if not disk.is_folder(files) or _is_stood_in(files):
+            if not disk.is_folder(files) or _is_held(files):
                 return
             folder.mkdir(exist_ok=True)
             spare = _Spare(repository, Path(tempfile.mkdtemp(dir=folder)), filled.commit)
             try:
-                # Only a new folder shows what mode git's would have.
-                (spare.folder / "files").mkdir()
-                mode = (spare.folder / "files").stat().st_mode
-                files.chmod(stat.S_IMODE(mode))
-                _strip(files, Index(repository, files, index.file).paths(), filled.at, mode)
+                # The top is new, since a container that we cannot see may have mounted the old one.
+                top = spare.folder / "files"
+                top.mkdir()
+                _strip(files, Index(repository, files, index.file).paths(), filled.at, top.stat().st_mode)
                 shutil.move(index.file, spare.folder / "index")
-                files.rename(spare.folder / "files")
+                for path in filter(disk.is_folder, list(files.iterdir())):
+                    path.rename(top / path.name)
             except BaseException:
                 disk.discard(spare.folder)
                 raise
@@ -117,10 +117,18 @@ def just_filled(files: Path, commit: str) -> Filled:
     return Filled(commit, files.stat().st_ctime_ns)
 
 
-def _is_stood_in(files: Path) -> bool:
-    """A shell that a person left there would find itself in another card's worktree."""
-    places = (process.info["cwd"] for process in psutil.process_iter(["cwd"]))
-    return any(f"{place}/".startswith(f"{files}/") for place in places)
+def _is_held(files: Path) -> bool:
+    """A shell, server or container that was left there would go on to write in another card's worktree."""
+    for pid in psutil.pids():
+        with suppress(psutil.NoSuchProcess):
+            seen = psutil.Process(pid).as_dict(["cwd", "open_files"])
+            paths = [seen["cwd"], *(file.path for file in seen["open_files"] or ())]
+            if any(f"{path}/".startswith(f"{files}/") for path in paths):
+                return True
+        with suppress(OSError):
+            if os.fsencode(f"/{files.name}") in Path(f"/proc/{pid}/mountinfo").read_bytes():
+                return True
+    return False
 
 
 def _strip(root: Path, tracked: Collection[str], filled_at: int, folder_mode: int) -> None:

@@ -1,6 +1,6 @@
 """Gives back the disk of the spare checkouts, once this host has nothing to do."""
 
-from orchestrator.git.spares import spares
+from orchestrator.git.spares import MOST, spares
 from workers.leases import Leases
 
 EVERY_SECONDS = 5
@@ -13,7 +13,6 @@ class DiscardSpares:
 
     def __call__(self) -> float:
         # One look alone may fall between two runs.
-        if self._was_idle and not self._leases:
-            spares.discard()
+        spares.discard(but=0 if self._was_idle and not self._leases else MOST)
         self._was_idle = not self._leases
         return EVERY_SECONDS

@@ -7,6 +7,7 @@ import stat
 import subprocess
 import time
 from itertools import count
+from subprocess import DEVNULL, PIPE
 
 import pytest
 
@@ -35,6 +36,7 @@ def keeping(desk, monkeypatch):
     spares.keep_in(desk.home / "spares")
     yield
     spares.keep_in(None)
+    spares.discard()
 
 
 def picture(folder):
@@ -91,9 +93,39 @@ def test_new_attributes_reach_every_file(desk):
 def test_a_folder_that_a_shell_stands_in_is_not_handed_on(desk):
     first = desk.card(card="first")
     before = written_at(first.path)
-    with subprocess.Popen(["cat"], cwd=first.path / "doc", stdin=subprocess.PIPE):
+    with subprocess.Popen(["cat"], cwd=first.path / "doc", stdin=PIPE):
         first.remove(KEPT, None)
     assert written_at(desk.card().path) > before
+
+
+def test_nor_is_one_in_which_a_file_is_open(desk):
+    first = desk.card(card="first")
+    with (first.path / "doc/0.txt").open("r+", buffering=1) as file:
+        first.remove(KEPT, None)
+        second = desk.card()
+        file.write("late\n")
+    assert not second.commit("Work", "main").changed
+
+
+@pytest.mark.outside
+@pytest.mark.parametrize("mounted", [".", "doc"])
+def test_nor_is_one_that_a_container_has_mounted(desk, mounted):
+    first = desk.card(card="first")
+    command = ["bwrap", "--dev-bind", "/", "/", "--bind", first.path / mounted, "/mnt", "--chdir", "/"]
+    script = "echo up; read go; touch /mnt/late"
+    with subprocess.Popen([*command, "sh", "-c", script], stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as box:
+        assert box.stdout.readline() == b"up\n"
+        first.remove(KEPT, None)
+        second = desk.card()
+    assert not second.commit("Work", "main").changed
+
+
+def test_those_of_a_process_that_died_are_never_used_and_are_deleted(desk):
+    write(desk.home, {"spares/old/files/a.txt": "stale"})
+    spares.keep_in(desk.home / "spares")
+    assert (desk.card().path / "a.txt").read_text() == "a\n"
+    spares.discard(but=module.MOST)
+    assert os.listdir(desk.home / "spares") == []
 
 
 def test_only_a_few_are_kept_and_none_after_the_end(desk):
@@ -101,6 +133,7 @@ def test_only_a_few_are_kept_and_none_after_the_end(desk):
         tree.remove(KEPT, None)
     assert len(os.listdir(desk.home / "spares")) == module.MOST
     spares.keep_in(None)
+    spares.discard()
     desk.card().remove(KEPT, None)
     assert os.listdir(desk.home / "spares") == []
 
