@@ -14,6 +14,7 @@ from events.config import AgentConfig, ProjectConfig
 from events.errors import HelixError
 from events.runtimes import BUILT_IN_AGENTS, VENDORS
 from orchestrator.cli.output import show
+from orchestrator.domain.wording import counted
 from orchestrator.git.copying import copy_into, files_to_copy
 from orchestrator.git.places import places_of
 from orchestrator.git.repository import MINIMUM_GIT, git_version
@@ -21,6 +22,7 @@ from orchestrator.git.side_by_side import scratch_trees
 from orchestrator.home import Home
 from orchestrator.operations.engine import Engine
 from orchestrator.operations.naming import find_projects
+from orchestrator.project_file.unapplied import unapplied
 from orchestrator.settings import Settings, load_settings
 from workers.agents.acp.profiles import has_agent
 from workers.agents.interface import Finding
@@ -41,6 +43,9 @@ SHOWN_LINES = 15
 def doctor(project: str) -> int:
     failures = 0
     for finding in _findings(project or None):
+        if isinstance(finding, str):
+            show(f"note {finding}")
+            continue
         failures += not finding.ok
         detail = finding.detail.strip().replace("\n", "\n       ")
         show(f"{'ok  ' if finding.ok else 'FAIL'} {finding.subject}: {detail}")
@@ -50,7 +55,8 @@ def doctor(project: str) -> int:
     return 1 if failures else 0
 
 
-def _findings(project: str | None) -> Iterator[Finding]:
+def _findings(project: str | None) -> Iterator[Finding | str]:
+    """A string is a note, which fails nothing."""
     settings, home = load_settings(), Home.from_environment()
     environment = child_environment("doctor")
     yield _git()
@@ -58,7 +64,7 @@ def _findings(project: str | None) -> Iterator[Finding]:
     try:
         engine = Engine(home, settings)
         with engine.database.writing(alone=False) as db:
-            yield Finding("database", True, f"{engine.database.name}, {log.head(db)[0]:,} events")
+            yield Finding("database", True, f"{engine.database.name}, {counted(log.head(db)[0], 'event')}")
     except HelixError as error:
         yield _failed("database", error)
         return
@@ -76,6 +82,7 @@ def _findings(project: str | None) -> Iterator[Finding]:
         yield from _any_agent(environment)
     for project_id, config in projects.items():
         yield from _project(project_id, config, home, settings, without_model_credentials(environment))
+    yield from unapplied(Path.cwd(), configs, named=bool(project))
 
 
 def _failed(subject: str, error: HelixError) -> Finding:

@@ -50,6 +50,8 @@ def init(target: str, agent: str | None, force: bool, overnight: bool) -> None:
         raise HelixError(f"{target} already exists", "edit it, or replace it with --force")
     Path(target).write_text(text, encoding="utf-8")
     show(f"Wrote {target}")
+    if root != Path.cwd():
+        tell(one_line(f"notice: it is for the repository {root}, of which this folder is a part"))
     tell(f"Read it through, then: helix apply -f {target} && helix doctor && helix serve")
 
 
