@@ -8,7 +8,7 @@ from events.errors import HelixError
 from orchestrator.home import TURNSTILE, Home, file_lock
 
 COMMAND_WAIT_SECONDS = 120
-GLANCE_SECONDS = 0.3
+GLANCE_SECONDS = 1
 """Whoever looks whether a service is up has its lock for a moment."""
 
 
