@@ -16,7 +16,8 @@ from orchestrator.domain.decision import SERVICE, Decision
 from orchestrator.domain.drafts import Draft
 from orchestrator.domain.filing import add_card
 from orchestrator.domain.memory import QueuedBoard
-from orchestrator.domain.scheduler import Room, schedule
+from orchestrator.domain.room import Room
+from orchestrator.domain.scheduler import schedule
 from orchestrator.operations.engine import Engine, new_id
 from orchestrator.operations.naming import find_project
 

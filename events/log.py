@@ -11,10 +11,8 @@ from sqlmodel import Field, SQLModel
 from events import autopilot, cards, directory, edits, in_card, projects, pulls, rows, takeovers  # noqa: F401
 from events.event import DECODERS, Event, Recorded, encode
 
-PAGE = rows.PAGE
 FOLDED_AT_ONCE = 64
 """Few enough to be gone before the cycle collector looks, and to stay in the processor's cache."""
-STREAMED = rows.STREAMED
 POSITION: Any = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 """SQLite's INTEGER has 64 bits, and only a key of that type is the row's own id."""
 

@@ -4,7 +4,7 @@ import subprocess
 from contextlib import ExitStack, closing
 from functools import partial
 
-from orchestrator.domain.scheduler import Room
+from orchestrator.domain.room import Room
 from orchestrator.incard.install import board_variables, install
 from orchestrator.incard.spool import serving
 from orchestrator.incard.wire import Request

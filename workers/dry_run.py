@@ -20,8 +20,8 @@ from orchestrator.autopilot.trailers import NOTHING_READY
 from orchestrator.cli.output import one_line, show, tell
 from orchestrator.domain.card import STAGES, Card
 from orchestrator.domain.reviews import FILES_ALWAYS_REVIEWED
+from orchestrator.domain.room import Room
 from orchestrator.domain.runs import Ending
-from orchestrator.domain.scheduler import Room
 from orchestrator.home import Home
 from orchestrator.operations import autopilot, runs
 from orchestrator.operations.engine import Engine

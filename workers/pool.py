@@ -22,7 +22,7 @@ from rq.worker import WorkerStatus
 
 from events.errors import HelixError
 from events.values import Stage
-from orchestrator.domain.scheduler import Room
+from orchestrator.domain.room import Room
 
 NO_TIMEOUT = -1
 REDIS_SECONDS = 2

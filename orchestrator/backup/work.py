@@ -8,7 +8,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from events.errors import HelixError
-from events.log import STREAMED
+from events.rows import STREAMED
 from orchestrator.domain.card import Card
 from orchestrator.domain.project import Project
 from orchestrator.git import refs

@@ -18,8 +18,6 @@ from orchestrator.domain.queues import Entry, Queue, queue_of, rank_of
 from orchestrator.domain.room import Room
 from orchestrator.domain.waits import Cause, blocker
 
-__all__ = ["Room", "schedule", "wake"]
-
 
 def schedule(decision: Decision, room: Room, short_of_workers: Iterable[str] = ()) -> list[str]:
     """Projects take turns, those that were already short of workers first. Gives those still short.

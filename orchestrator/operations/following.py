@@ -10,6 +10,7 @@ from events import log
 from events.database import APPENDED
 from events.errors import HelixError
 from events.event import Recorded
+from events.rows import PAGE
 from orchestrator.operations.engine import Engine
 
 RETRY_SECONDS = 0.5
@@ -33,14 +34,14 @@ def following(
     def step() -> None:
         nonlocal position
         with engine.database.reading() as db:
-            batch = list(log.read(db, after=position, limit=log.PAGE))
+            batch = list(log.read(db, after=position, limit=PAGE))
             # The last position falls only when a backup has been restored.
             reached = batch[-1].position if batch else min(position, log.head(db)[0])
         engine.live.position = max(engine.live.position, reached) if reached >= position else reached
         if batch:
             handle(batch)
         position = reached
-        if len(batch) == log.PAGE:
+        if len(batch) == PAGE:
             woken.set()
 
     def follow() -> None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 import sqlalchemy as sa
 
-from events.log import STREAMED
+from events.rows import STREAMED
 from events.values import Status
 from orchestrator.domain.card import Card, Lane, Step
 from orchestrator.domain.project import Project

@@ -15,8 +15,9 @@ from orchestrator.domain.card import Card
 from orchestrator.domain.decision import SERVICE, Decision
 from orchestrator.domain.memory import QueuedBoard
 from orchestrator.domain.project import Project
+from orchestrator.domain.room import Room
 from orchestrator.domain.runs import claim, end_run
-from orchestrator.domain.scheduler import Room, schedule, wake
+from orchestrator.domain.scheduler import schedule, wake
 from orchestrator.simulation.history import History
 from orchestrator.simulation.measures import Meter
 from orchestrator.simulation.script import Act, Dispatch, End, Leave

@@ -13,8 +13,8 @@ import pytest
 from events import cards
 from events.values import Outcome, Stage
 from orchestrator.cli import client
+from orchestrator.domain.room import Room
 from orchestrator.domain.runs import Ending
-from orchestrator.domain.scheduler import Room
 from orchestrator.operations import projects, runs
 from orchestrator.operations.engine import Engine
 from orchestrator.operations.registry import Call

@@ -18,8 +18,8 @@ from events.projects import ProjectConfigured, ProjectPaused
 from events.values import Outcome, Spec
 from orchestrator.domain.drafts import Draft
 from orchestrator.domain.filing import add_card
+from orchestrator.domain.room import Room
 from orchestrator.domain.runs import Ending
-from orchestrator.domain.scheduler import Room
 from orchestrator.operations import applying, cards, organizations, runs
 from orchestrator.operations.following import following
 from orchestrator.operations.registry import Call

@@ -11,8 +11,8 @@ from events.config import Budget
 from events.projects import ProjectConfigured
 from events.values import Outcome, Priority, Spec, Usage
 from orchestrator.domain.drafts import Draft
+from orchestrator.domain.room import Room
 from orchestrator.domain.runs import Ending
-from orchestrator.domain.scheduler import Room
 from orchestrator.operations import cards, runs
 from orchestrator.operations.engine import Engine
 from orchestrator.operations.registry import Call

@@ -8,8 +8,8 @@ from pathlib import Path
 from events import cards as facts
 from events.values import Outcome, Spec
 from orchestrator.domain.drafts import Draft
+from orchestrator.domain.room import Room
 from orchestrator.domain.runs import Ending
-from orchestrator.domain.scheduler import Room
 from orchestrator.home import Home
 from orchestrator.operations import cards, runs
 from orchestrator.operations.engine import Engine

@@ -23,8 +23,8 @@ from events.config import (
 from events.errors import HelixError
 from events.values import Outage, Outcome, Priority, Spec, Status, Usage
 from orchestrator.domain.drafts import Draft
+from orchestrator.domain.room import Room
 from orchestrator.domain.runs import Ending
-from orchestrator.domain.scheduler import Room
 from orchestrator.domain.waits import wait_of
 from orchestrator.home import Home
 from orchestrator.operations import cards, configuring, projects, runs

@@ -4,7 +4,7 @@ import time
 import rq
 
 from events.values import Stage
-from orchestrator.domain.scheduler import Room
+from orchestrator.domain.room import Room
 from workers.pool import Pool
 
 

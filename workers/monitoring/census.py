@@ -8,7 +8,7 @@ from collections.abc import Hashable
 
 import sqlalchemy as sa
 
-from events.log import STREAMED
+from events.rows import STREAMED
 from orchestrator.domain.card import Card
 from orchestrator.domain.queues import queue_of
 from orchestrator.domain.status import UNFINISHED

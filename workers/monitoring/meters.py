@@ -8,6 +8,7 @@ from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from events import log
+from events.rows import PAGE
 from orchestrator.domain.decision import SERVICE
 from orchestrator.domain.evolve import HANDLERS
 from orchestrator.operations import hosts
@@ -56,7 +57,7 @@ class Meters(Collector):
         while self._position < head:
             # A board keeps each card that it has loaded, so each page has a board of its own.
             paged = SqlBoard(board.db)
-            for recorded in list(log.read(board.db, after=self._position, until=head, limit=log.PAGE)):
+            for recorded in list(log.read(board.db, after=self._position, until=head, limit=PAGE)):
                 if self._census and type(recorded.event) in HANDLERS:
                     self._census.note(paged, paged.card(recorded.stream))
                 self._tallies.observe(paged, recorded)

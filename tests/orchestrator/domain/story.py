@@ -21,6 +21,7 @@ from orchestrator.domain import commands, runs, scheduler
 from orchestrator.domain.decision import Decision
 from orchestrator.domain.drafts import Draft
 from orchestrator.domain.memory import QueuedBoard
+from orchestrator.domain.room import Room
 from orchestrator.domain.status import status_of
 from orchestrator.domain.waits import wait_of
 
@@ -53,7 +54,7 @@ class Story:
             self.board, now=self.now, position=len(self.log), new_id=lambda _: f"run_{next(self._ids)}"
         )
         yield decision
-        room = scheduler.Room(self._workers, landings=2)
+        room = Room(self._workers, landings=2)
         for name in self.running():
             room.take(self[name].run.stage)
         self._short = scheduler.schedule(decision, room, self._short)

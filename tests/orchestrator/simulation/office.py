@@ -17,8 +17,8 @@ from orchestrator.domain import commands
 from orchestrator.domain.card import Step
 from orchestrator.domain.drafts import Draft
 from orchestrator.domain.filing import add_card
+from orchestrator.domain.room import Room
 from orchestrator.domain.runs import Ending
-from orchestrator.domain.scheduler import Room
 from orchestrator.home import Home
 from orchestrator.operations import runs
 from orchestrator.operations.engine import Engine
