@@ -63,29 +63,29 @@ def _dbos(polling: float, lengths: Sequence[float]) -> tuple[float, float]:
 
 
 def _drain(
-    site: Site, project: str, titles: Sequence[str], shell: str, slots: int, spec: bool
+    site: Site, project: str, titles: Sequence[str], shell: str, slots: int, until: str
 ) -> list[float]:
     """When each agent began and ended. It is a shell script, whose own start costs next to nothing."""
     times = site.folder / f"{project}.times"
     now = f"date +%s.%N >> {times}"
     site.apply(
-        *({"title": title, "just_do_it": not spec} for title in titles),
+        *({"title": title, "just_do_it": until != "spec_review"} for title in titles),
         name=project,
         agent={"runtime": "command", "command": ["sh", "-c", f"{now}; {shell}; {now}"]},
-        approvals={"spec": "human", "implementation": "auto"},
+        approvals={"spec": "human", "implementation": "auto" if until == "done" else "human"},
         limits={"planning": slots, "implementation": slots, "review": 0, "landing": 0},
     )
     # Asking the service would take time from what is measured.
     eventually(lambda: times.exists() and times.read_text().count("\n") == 2 * len(titles), 300, 0.2)
     for title in titles[-slots:]:
-        site.until(title, "spec_review" if spec else "done", project=project)
+        site.until(title, until, project=project)
     return list(map(float, times.read_text().split()))
 
 
 def _claims(site: Site, project: str, lengths: Sequence[float]) -> float:
     """From the log. `RunEnded` has the time at which its transaction began, so its commit is counted."""
     titles = [f"{number} {seconds}" for number, seconds in enumerate(lengths)]
-    _drain(site, project, titles, f"sleep ${{HELIX_CARD_NAME#* }}; {_SPEC}", SLOTS, spec=True)
+    _drain(site, project, titles, f"sleep ${{HELIX_CARD_NAME#* }}; {_SPEC}", SLOTS, "spec_review")
     claimed, ended = (
         [
             datetime.fromisoformat(event["at"]).timestamp()
@@ -97,10 +97,14 @@ def _claims(site: Site, project: str, lengths: Sequence[float]) -> float:
 
 
 def _hand_overs(site: Site, size: str) -> Iterator[tuple[str, float]]:
-    """With one slot, each gap holds a result's commit and the next card's worktree. Work lands meanwhile."""
-    for stage, shell in (("specs", _SPEC), ("implementations", _WORK)):
+    """With one slot, each gap holds a result's commit and the next card's worktree."""
+    for stage, shell, until in (
+        ("specs", _SPEC, "spec_review"),
+        ("work that waits for a person", _WORK, "implementation_review"),
+        ("work that lands meanwhile", _WORK, "done"),
+    ):
         titles = [f"{size}{number}" for number in range(CARDS)]
-        times = _drain(site, f"{size}-{stage}", titles, shell, 1, spec=shell is _SPEC)
+        times = _drain(site, f"{size}-{until}", titles, shell, 1, until)
         yield stage, _gap(times[::2], times[1::2], 1)
 
 
