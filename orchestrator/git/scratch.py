@@ -30,7 +30,7 @@ def scratch_tree(repository: Repository, path: Path, commit: str) -> Iterator[Pa
             submodules.fill(repository, path, found, registration.private_dir)
             filled = just_filled(path, found)
         yield path
-        spares.give(repository, path, index, filled)
+        spares.give(repository, path, index.file, filled)
     finally:
         remove_scratch_tree(repository, path)
 

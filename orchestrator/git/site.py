@@ -142,7 +142,7 @@ class Site:
             self.path.rename(self._trash)
         self.registration.remove()
         if record is not None and record.filled:
-            spares.give(self.repository, self._trash, self.index, record.filled)
+            spares.give(self.repository, self._trash, self.index.file, record.filled)
         if record is not None and not checkouts_of(self.repository, record.branch):
             ref = branch_ref(record.branch)
             (tip,) = self.repository.resolve(ref)

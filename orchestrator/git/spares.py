@@ -59,11 +59,11 @@ class Spares:
         for folder in leaving:
             disk.discard(folder)
 
-    def give(self, repository: Repository, files: Path, index: Index, filled: Filled) -> None:
+    def give(self, repository: Repository, files: Path, index_file: Path, filled: Filled) -> None:
         """For a checkout that is about to be erased. It may be left without its files and its index."""
         with suppress(OSError, GitError):
             folder = self._folder
-            if not folder or index.file.stat().st_size < SMALLEST_INDEX_BYTES:
+            if not folder or index_file.stat().st_size < SMALLEST_INDEX_BYTES:
                 return
             if not disk.is_folder(files) or _is_held(files):
                 return
@@ -73,8 +73,8 @@ class Spares:
                 # The top is new, since a container that we cannot see may have mounted the old one.
                 top = spare.folder / "files"
                 top.mkdir()
-                _strip(files, Index(repository, files, index.file).paths(), filled.at, top.stat().st_mode)
-                shutil.move(index.file, spare.folder / "index")
+                _strip(files, Index(repository, files, index_file).paths(), filled.at, top.stat().st_mode)
+                shutil.move(index_file, spare.folder / "index")
                 for path in filter(disk.is_folder, list(files.iterdir())):
                     path.rename(top / path.name)
             except BaseException:
