@@ -294,7 +294,7 @@ class Card(Struct, kw_only=True, omit_defaults=True, gc=False):
     @property
     def agent_rejections(self) -> int:
         """Those at its present gate since a person last judged it there."""
-        stage, count = Stage.SPEC if self.step <= Step.SPEC_GATE else Stage.IMPLEMENT, 0
+        stage, count = Stage.SPEC if self.step in SPEC_STEPS else Stage.IMPLEMENT, 0
         for verdict in self.verdicts:
             if verdict.stage is stage:
                 count = count + (not verdict.approved) if verdict.by.startswith("agent:") else 0

@@ -12,7 +12,7 @@ from events.errors import HelixError
 from events.event import Event
 from events.values import Stage, Status
 from orchestrator.domain import bounds
-from orchestrator.domain.card import STAGES, Card, Hold, Step
+from orchestrator.domain.card import SPEC_STEPS, STAGES, Card, Hold
 from orchestrator.domain.commands import check_length
 from orchestrator.domain.controls import without_controls
 from orchestrator.domain.status import status_of
@@ -125,7 +125,7 @@ def may_ask(card: Card) -> bool:
 
 
 def _status_in(column: Column, card: Card) -> Status:
-    planning = card.step <= Step.SPEC_GATE
+    planning = card.step in SPEC_STEPS
     if column is Column.REVIEW:
         return Status.SPEC_REVIEW if planning else Status.IMPLEMENTATION_REVIEW
     if column is Column.IN_PROGRESS:

@@ -1,7 +1,7 @@
 """The status, column and lane of a card, all derived from its state."""
 
 from events.values import Stage, Status
-from orchestrator.domain.card import Card, Lane, Step
+from orchestrator.domain.card import SPEC_STEPS, Card, Lane, Step
 
 COLUMNS = {
     Status.BACKLOG: "backlog",
@@ -40,7 +40,7 @@ def status_of(card: Card) -> Status:
     if card.moved_to:
         return card.moved_to
     if card.failed:
-        return Status.SPEC_FAILED if card.step <= Step.SPEC_GATE else Status.IMPLEMENTATION_FAILED
+        return Status.SPEC_FAILED if card.step in SPEC_STEPS else Status.IMPLEMENTATION_FAILED
     if not card.started:
         return Status.BACKLOG
     run = card.run if card.run and not card.run.stopping else None

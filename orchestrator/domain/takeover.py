@@ -6,7 +6,7 @@ from events import cards, edits, in_card, takeovers
 from events.errors import Conflict, HelixError
 from events.event import Event
 from events.values import Conversation, Spec, Stage
-from orchestrator.domain.card import Card, Hold, Step
+from orchestrator.domain.card import SPEC_STEPS, Card, Hold, Step
 from orchestrator.domain.commands import WrongStatus, check_on_the_board
 from orchestrator.domain.project import Project
 from orchestrator.domain.status import IN_REVIEW
@@ -94,7 +94,7 @@ def _onward(card: Card, left: Left, changed: bool) -> list[Event]:
     finished: list[Event] = []
     if card.step is Step.IMPLEMENT and card.moved_to in IN_REVIEW and left.work:
         finished = [left.work]
-    elif card.step <= Step.SPEC_GATE and left.spec and left.spec != card.spec:
+    elif card.step in SPEC_STEPS and left.spec and left.spec != card.spec:
         finished = [cards.SpecWritten(left.spec)]
     idle = card.failed or card.hold is Hold.MOVED or not card.started
     # What the autopilot spends on is the autopilot's to take up again, within its limits.

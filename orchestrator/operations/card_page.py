@@ -8,7 +8,7 @@ from events import edits, log
 from events.errors import Conflict, NotFound
 from events.event import Event
 from orchestrator.domain import actions, commands
-from orchestrator.domain.card import Card, Step
+from orchestrator.domain.card import SPEC_STEPS, Card, Step
 from orchestrator.domain.project import Project
 from orchestrator.domain.status import status_of
 from orchestrator.domain.times import stamp
@@ -123,7 +123,7 @@ def review(
     def verdict(found: Card, _: Project) -> list[Event]:
         if revision != actions.revision_of(found):
             raise Conflict(f"{found.label} has changed since you read it", "read it again")
-        gate = Step.SPEC_GATE if found.step <= Step.SPEC_GATE else Step.WORK_GATE
+        gate = Step.SPEC_GATE if found.step in SPEC_STEPS else Step.WORK_GATE
         return commands.judge(found, gate, approved=approved, comments=comments, changes=[*map(str, lines)])
 
     return cards.run_command(call, card, verdict)

@@ -3,7 +3,7 @@
 import re
 
 from events.values import Status
-from orchestrator.domain.card import Card, Phase, Step
+from orchestrator.domain.card import AGENT_STEPS, Card, Phase
 from orchestrator.domain.status import status_of
 from orchestrator.domain.times import stamp
 from orchestrator.operations.views import Json
@@ -57,7 +57,7 @@ def phase_view(card: Card, phase: Phase, now: int, alive_at: int) -> Json:
         if phase.completed_at is not None:
             view["completed_at"] = stamp(phase.completed_at)
         elif phase is card.phase:
-            if card.run and card.run.worker and card.step in (Step.SPEC, Step.IMPLEMENT):
+            if card.run and card.run.worker and card.step in AGENT_STEPS:
                 attempts += 1
                 working += max(alive_at - (card.run.launched_at or alive_at), 0)
             review += now - (card.gate_since or now)

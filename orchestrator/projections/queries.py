@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from events.rows import STREAMED
 from events.values import Status
-from orchestrator.domain.card import Card, Lane, Step
+from orchestrator.domain.card import AGENT_STEPS, Card, Lane
 from orchestrator.domain.project import Project
 from orchestrator.domain.queues import Queue, queue_of
 from orchestrator.domain.room import Room
@@ -118,9 +118,7 @@ def cards_ahead(board: SqlBoard, project_id: str, queues: Collection[Queue], ran
 def count_ready(board: SqlBoard, project_id: str) -> int:
     """The cards that an agent could begin or carry on, and that the autopilot does not hold."""
     heads = (queue_of(card) for card in board.heads(project_id) if card.listed)
-    keys = [
-        queue.key for queue in heads if queue and not queue.grip and queue.step in (Step.SPEC, Step.IMPLEMENT)
-    ]
+    keys = [queue.key for queue in heads if queue and not queue.grip and queue.step in AGENT_STEPS]
     return (
         board.db.scalar(sa.select(sa.func.count()).where(_c.project_id == project_id, _c.queue.in_(keys)))
         or 0

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from events.database import StoreError
 from events.values import Outage
-from orchestrator.domain.card import Card, Step
+from orchestrator.domain.card import AGENT_STEPS, Card
 from orchestrator.domain.project import Project
 from orchestrator.domain.room import HERE
 from orchestrator.domain.runs import Ending
@@ -34,7 +34,7 @@ logger = structlog.get_logger()
 
 
 def works_in_worktree(card: Card) -> bool:
-    return card.step in (Step.SPEC, Step.IMPLEMENT)
+    return card.step in AGENT_STEPS
 
 
 class Station:

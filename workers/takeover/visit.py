@@ -11,7 +11,7 @@ from events.config import AgentConfig, Startup
 from events.errors import HelixError
 from events.event import Event
 from events.values import Spec, Stage
-from orchestrator.domain.card import Card, Run, Step
+from orchestrator.domain.card import SPEC_STEPS, Card, Run, Step
 from orchestrator.domain.naming import folder_name
 from orchestrator.domain.project import Project
 from orchestrator.domain.runs import Ending
@@ -63,7 +63,7 @@ class Visit(AgentJob):
             project = board.project(card.project_id)
         assert card.opened
         self.opening, self.agent = card.opened, agent_for(card, project)
-        stage = Stage.SPEC if card.step <= Step.SPEC_GATE else Stage.IMPLEMENT
+        stage = Stage.SPEC if card.step in SPEC_STEPS else Stage.IMPLEMENT
         run = Run(self.opening.id, stage, card.attempt, self.agent.name, 0, self.opening.at)
         # Merging the base into work that has been repaired already would send it to its gate again.
         card = card if card.step is Step.IMPLEMENT else replace(card, repair=None)

@@ -1,7 +1,7 @@
 """How people's edits change a card."""
 
 from events import edits
-from orchestrator.domain.card import Attached, Card, Note, Step
+from orchestrator.domain.card import AGENT_STEPS, Attached, Card, Note, Step
 from orchestrator.domain.evolve.registry import on
 from orchestrator.domain.evolve.steps import halt
 
@@ -49,7 +49,7 @@ def _assigned(card: Card, event: edits.CardAssigned, at: int, actor: str, positi
 @on
 def _agent_switched(card: Card, event: edits.AgentSwitched, at: int, actor: str, position: int) -> None:
     card.agent = event.agent
-    if card.begun and card.step in (Step.SPEC, Step.IMPLEMENT):
+    if card.begun and card.step in AGENT_STEPS:
         halt(card)
 
 
